@@ -92,6 +92,10 @@ func (p *simPod) dial(run *member.Member) {
 		return
 	}
 	if l == nil || w.now.Before(p.cutUntil) || w.now.Before(l.frozenUntil) || !l.HasPod(p.status.UID) {
+		if w.standby && !w.now.Before(p.cutUntil) {
+			run.AwaitElection(w.now)
+			p.settle()
+		}
 		w.after(w.upTo(time.Second/2), func() { p.dial(run) })
 		return
 	}

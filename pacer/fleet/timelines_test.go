@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/egress-pacer/egress-pacer/pacer/config"
+	"github.com/egress-pacer/egress-pacer/pacer/fleet"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter"
 	"github.com/egress-pacer/egress-pacer/pacer/verdict"
 )
@@ -69,6 +70,41 @@ func TestLosingTheLeaderPausesCallsBriefly(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestPodsThatStartDuringAnElectionAddNothingToTheRate(t *testing.T) {
+	w := fleetOf(rated(30, second, 20), 8, 8)
+	w.standby = true
+	w.run(10 * second)
+	w.kill(false)
+	for range 6 {
+		w.addPod(8)
+		w.run(2 * second)
+	}
+	w.elect()
+	w.run(20 * second)
+	if excess, at := w.excess(30, 20); excess > float64(len(w.pods)) {
+		t.Errorf("%.1f calls over the limit at %v", excess, at)
+	}
+	if pause := w.longestPause(9 * second); pause > 2*second {
+		t.Errorf("calls paused for %v", pause)
+	}
+	wantBetween(t, "refused", w.refused, 0, 0)
+}
+
+func TestANewPodWaitsOnlyForAnElectionThatCanStillEnd(t *testing.T) {
+	w := fleetOf(rated(20, second, 1), 0, 0)
+	w.standby = true
+	w.kill(false)
+	late := w.pods[0]
+	late.crash()
+	late.workers, late.cutUntil = 4, w.now.Add(4*second)
+	late.start()
+	w.run(25 * second)
+	wantBetween(t, "calls while no manager answers", w.between(2*second, 4*second, nil), 19, 21)
+	wantBetween(t, "calls once a standby has", w.between(5*second, fleet.ElectionWait, nil), 0, 0)
+	wantBetween(t, "calls in the 10 s after giving up", w.between(fleet.ElectionWait, 25*second, nil), 99, 101)
+	wantBetween(t, "refused", w.refused, 0, 0)
 }
 
 func TestANewLeaderGrantsNoSecondBurst(t *testing.T) {

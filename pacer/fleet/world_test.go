@@ -24,8 +24,10 @@ type world struct {
 	config *config.Config
 
 	leader *simLeader
-	terms  int64
-	pods   []*simPod
+	// standby is set if a manager answers the dials that reach no leader.
+	standby bool
+	terms   int64
+	pods    []*simPod
 	// overWire passes every message through JSON, which is slow but proves that it survives the trip.
 	overWire      bool
 	lag, worstLag time.Duration

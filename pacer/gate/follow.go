@@ -50,6 +50,10 @@ func (g *Gate) Follow(ctx context.Context, link Link) {
 			if lost, warned = time.Now(), false; lost.Sub(joined) > fleet.FallbackAfter {
 				redial = 0
 			}
+		} else if errors.Is(err, stream.ErrNotLeader) {
+			now := g.lock()
+			g.member.AwaitElection(now)
+			g.unlock(now)
 		}
 		slog.Debug("No stream to the manager", "error", err)
 		if !warned && time.Since(lost) > quietFor && ctx.Err() == nil {

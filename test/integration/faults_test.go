@@ -63,6 +63,17 @@ func TestAChangeOfLeaderBarelyShows(t *testing.T) {
 	}
 }
 
+func TestPodsThatStartDuringAnElectionStayInTheLimit(t *testing.T) {
+	tr := busyTrial(t, shared)
+	tr.crash(tr.leader().Process)
+	newcomers, err := tr.fleet.StartPods(t.Context(), 2)
+	tr.must(err)
+	tr.pods = append(tr.pods, newcomers...)
+	tr.work(workersPerPod, newcomers...)
+	tr.expectEveryPodCalled(pass(pastTheLease))
+	tr.judge()
+}
+
 func TestOneBusyPodKeepsItsShareWithNoManager(t *testing.T) {
 	tr := newTrial(t, 1+sized(8, 50), shared)
 	tr.work(4*workersPerPod, tr.pods[0])

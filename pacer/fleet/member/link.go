@@ -25,6 +25,7 @@ type link struct {
 	// fallenBack is set from fallbackAt until the next stream's first message.
 	fallenBack bool
 	fallbackAt time.Time
+	started    time.Time
 
 	term    int64
 	heardAt time.Time
@@ -50,7 +51,7 @@ func (m *Member) Join(now time.Time, first *fleet.Down) error {
 	if err := m.apply(now, first); err != nil {
 		return err
 	}
-	calls := m.callsWhere(func(d *destination) bool { return d.shared })
+	calls := m.sharedCalls()
 	for _, call := range calls {
 		m.withdraw(now, call)
 	}
@@ -153,6 +154,25 @@ func (m *Member) accept(now time.Time, seq uint64, refusal *limiter.Refusal) {
 // a broken stream does not prove that the leader has given up the share.
 func (m *Member) Unlink() { m.linked, m.outbox, m.pinged = false, nil, false }
 
+// AwaitElection notes that a standby has answered, so a leader is near. A member that has never had
+// one holds its calls for it: its default share would come on top of the others' shares.
+func (m *Member) AwaitElection(now time.Time) {
+	until := m.started.Add(fleet.ElectionWait)
+	if !m.heardAt.IsZero() || !now.Before(until) {
+		return
+	}
+	if m.fallenBack {
+		for _, call := range m.sharedCalls() {
+			m.withdraw(now, call)
+		}
+	}
+	m.fallenBack, m.fallbackAt = false, until
+}
+
+func (m *Member) sharedCalls() []*Call {
+	return m.callsWhere(func(d *destination) bool { return d.shared })
+}
+
 func (m *Member) fallBack(now time.Time) {
 	m.Unlink()
 	m.fallenBack, m.fallbackAt = true, time.Time{}
@@ -162,7 +182,7 @@ func (m *Member) fallBack(now time.Time) {
 			d.drain(now)
 		}
 	}
-	for _, call := range m.callsWhere(func(d *destination) bool { return d.shared }) {
+	for _, call := range m.sharedCalls() {
 		m.place(now, call)
 	}
 }

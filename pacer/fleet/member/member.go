@@ -61,7 +61,7 @@ func New(now time.Time, instance string) *Member {
 		room:         limiter.NewRoom(fleet.MaxPartitions),
 		calls:        map[uint64]*Call{},
 	}
-	if instance != "" {
+	if m.started = now; instance != "" {
 		m.fallbackAt = now.Add(fleet.FirstFallbackAfter)
 	}
 	return m

@@ -68,6 +68,7 @@ func (c *ceiling) blame(t trace, o *overshoot, named bool) bool {
 	if c.suspected = 0; o.crowded && o.repeats == 0 {
 		c.suspected = accepted
 	}
+	// A probe that costs a pause needs a period of this many calls to pay for it.
 	pauses := pausesPerPeriod * o.wait * t.rate(max(o.began, o.onset-1), o.onset)
 	switch {
 	case named:
@@ -76,27 +77,46 @@ func (c *ceiling) blame(t trace, o *overshoot, named bool) bool {
 		c.acquit(o)
 		return false
 	case c.cap > 0 && c.probing() && o.level > c.cap:
-		c.set(c.cap, max(min(4*c.period, max(capPeriod, 40*c.cap, 3*pauses)), pauses))
-		c.confirmed, c.refuted = c.cap, 0
+		c.confirm(pauses)
 	case c.cap > c.floor && o.level >= c.cap && (o.wait == 0 || !c.onTrial()):
-		lower := max(math.Floor(c.cap-max(1, c.cap/25)), c.floor)
-		if !c.onTrial() {
-			c.confirmed = lower
-		}
-		c.cap, c.step, c.calls = lower, 1, 0
+		c.trim()
 	case c.worthATrial(t, o, before):
-		limit, margin := min(accepted, o.firstLevel-1), (accepted+3)/12
-		if pauses > 0 {
-			// The trial is long, so its margin must be small.
-			margin = accepted / 30
-		}
-		c.set(limit-math.Floor(margin), max(4*limit+10, pauses))
-		c.until = o.onset + max(3, 8*o.took, pausesPerPeriod*o.wait)
+		c.openTrial(o, accepted, pauses)
 	default:
 		c.acquit(o)
 		return false
 	}
 	return true
+}
+
+// confirm follows a probe that was refused, and puts the next one further off.
+func (c *ceiling) confirm(pauses float64) {
+	const growth, callsPerSlot = 4, 40
+	longest := max(capPeriod, callsPerSlot*c.cap, 3*pauses)
+	c.set(c.cap, max(min(growth*c.period, longest), pauses))
+	c.confirmed, c.refuted = c.cap, 0
+}
+
+// trim lowers a cap that was refused although calls kept to it.
+func (c *ceiling) trim() {
+	lower := max(math.Floor(c.cap-max(1, c.cap/25)), c.floor)
+	if !c.onTrial() {
+		c.confirmed = lower
+	}
+	c.cap, c.step, c.calls = lower, 1, 0
+}
+
+// openTrial holds calls a little below the number that the API accepted, until each slot has been
+// used a few times.
+func (c *ceiling) openTrial(o *overshoot, accepted, pauses float64) {
+	const leastSeconds, usesPerSlot, leastCalls = 3, 4, 10
+	limit, margin := min(accepted, o.firstLevel-1), (accepted+3)/12
+	if pauses > 0 {
+		// The trial is long, so its margin must be small.
+		margin = accepted / 30
+	}
+	c.set(limit-math.Floor(margin), max(usesPerSlot*limit+leastCalls, pauses))
+	c.until = o.onset + max(leastSeconds, 8*o.took, pausesPerPeriod*o.wait)
 }
 
 // worthATrial tells whether an overshoot points to a new cap, given what the one before pointed to.

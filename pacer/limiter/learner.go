@@ -10,8 +10,10 @@ const (
 	lateness = 0.005
 	// windowSlack is how much later than the next, in seconds, a call may reach the API.
 	windowSlack = 0.02
-	// smallShare is the share below which a limiter sees too little to learn the whole limit.
-	smallShare = 0.5
+	// outageDrop is the fall in rate beyond which refusals that go on are taken for an outage.
+	outageDrop = 4
+	// steepestDrop is the most that a rate falls on the evidence of under fewCalls.
+	steepestDrop, fewCalls = 8, 4
 )
 
 // learner estimates an account's limits from refusals alone.
@@ -28,13 +30,8 @@ type learner struct {
 	// size is that of the API's bucket, or zero if it is not known.
 	size float64
 	// stale is set if more refusals came in after the plan was made.
-	stale bool
-	// restored marks limits that another limiter found, and standIn a rate that stands for a budget.
-	restored, standIn bool
-	// partial marks limits found under a small share. They are a poor guess at the whole, so those
-	// that were inherited are handed on instead.
-	partial   bool
-	inherited Learned
+	stale  bool
+	origin origin
 }
 
 // limits tells whether there is a learner, and it has a limit.
@@ -72,7 +69,7 @@ func (k *learner) sent(l *Limiter, sent *traffic, p position) {
 		k.rise(share)
 		k.boundAt = now
 	}
-	if most := k.inherited.Rate * cruise; most > 0 && share < smallShare {
+	if most := k.origin.inherited.Rate * cruise; most > 0 && share < smallShare {
 		// What one share gains by probing, it takes from the others.
 		k.rate, k.probed = min(k.rate, most), 0
 	}
@@ -106,13 +103,13 @@ func (k *learner) replan(sent *traffic) {
 	switch {
 	case g.span > 0:
 		wasted, k.next = min(o.wait, rounding), max(k.next, g.opens+windowSlack)
-	case o.outlasted(prev) && g.rate < o.plan.estimate/4:
+	case o.outlasted(prev) && g.rate < o.plan.estimate/outageDrop:
 		// An outage says nothing about the rate.
 		k.plan = plan{rate: o.plan.estimate / 2}
 		return
-	case served < 4 && g.rate <= o.plan.rate/8:
+	case served < fewCalls && g.rate <= o.plan.rate/steepestDrop:
 		// Too few calls to settle so much lower.
-		k.plan = plan{rate: max(o.plan.rate/8, leastRate)}
+		k.plan = plan{rate: max(o.plan.rate/steepestDrop, leastRate)}
 		return
 	}
 	k.plan = settle(g, o, served, prev.refusals+k.noise.tolerated(), wasted)
@@ -142,7 +139,7 @@ func (k *learner) guess(sent *traffic) guess {
 
 // lapsed tells whether all that is left is a guess that has long held no call back.
 func (k *learner) lapsed(now float64) bool {
-	unsure := k.searching() || !k.restored && !k.overshoots[2].known
+	unsure := k.searching() || !k.origin.restored && !k.overshoots[2].known
 	return unsure && k.rate > 0 && k.ceiling.confirmed == 0 &&
 		now > max(k.boundAt, k.overshoots[0].resume)+max(staleAfter, 10/k.rate)
 }
@@ -151,41 +148,4 @@ func (k *learner) lapsed(now float64) bool {
 func (a *account) unlearn() {
 	a.learner, a.start, a.pressed = nil, startSlots, never
 	a.traffic.trace = slices.Clone(a.traffic.trace[max(len(a.traffic.trace)-fewCorners, 0):])
-}
-
-// known returns the limits, without a cap that is on trial or a guess that has lapsed.
-func (k *learner) known(now float64) (known Learned) {
-	if !k.ceiling.onTrial() {
-		known.Concurrent = int(min(k.ceiling.cap, maxInFlight))
-	}
-	switch {
-	case k.lapsed(now):
-	case !k.searching():
-		known.Rate, known.Advertised = k.estimate, k.standIn
-	case known.Concurrent == 0:
-		known.Rate, known.Advertised = k.rate, k.standIn
-	}
-	return known
-}
-
-// restore takes on another limiter's limits, unless this one has its own.
-func (a *account) restore(learned Learned) {
-	learned.Quota = ""
-	switch k := a.learner; {
-	case k.limits() && (!k.restored && !k.partial || k.known(a.limiter.now) == learned):
-		return
-	case !k.limits() && learned.Advertised && a.known().Advertised:
-		return
-	}
-	k := &learner{restored: true, standIn: learned.Advertised, inherited: learned, paced: longAgo, next: a.limiter.now}
-	if learned.Rate > 0 {
-		rate := clamp(learned.Rate, leastRate, largest)
-		k.plan = plan{rate: rate * cruise, estimate: rate, period: max(10*rate, 5), ramp: max(3, 2/rate)}
-	}
-	if learned.Concurrent > 0 {
-		k.ceiling.prove(float64(learned.Concurrent), capPeriod)
-	}
-	if k.limits() {
-		a.learner = k
-	}
 }

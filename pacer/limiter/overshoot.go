@@ -50,9 +50,7 @@ func (a *account) refused(c *call, reading verdict.Reading) {
 		a.learner = &learner{paced: longAgo}
 	}
 	k, o := a.learner, &a.learner.overshoots[0]
-	if k.restored, k.standIn, k.partial = false, false, l.share < smallShare; !k.partial {
-		k.inherited = Learned{}
-	}
+	k.origin.measured(l.share)
 	weight, wait := 1/max(l.share, 0.001), clamp(reading.Wait.Seconds(), 0, l.maxCooldown)
 	t.unsend(c.sentAt, weight)
 	if a.excuse(c, wait) && !reading.Concurrency {

@@ -57,15 +57,23 @@ func (l *Limiter) listedPartitions() iter.Seq[*partition] {
 }
 
 func (l *Limiter) rankAccounts() []ranking[*account] {
-	ordered, paused, busiest := ranking[*account]{most: shortlistKept}, ranking[*account]{most: shortlistKept}, ranking[*account]{most: shortlistKept}
+	ordered, paused := ranking[*account]{most: shortlistKept}, ranking[*account]{most: shortlistKept}
 	for a := range l.listedAccounts() {
 		ordered.offer(a.cooldownEnd()-l.now, a)
 		paused.offer(a.pausedUntil()-l.now, a)
+	}
+	return []ranking[*account]{ordered, paused, l.rankLearned(shortlistKept)}
+}
+
+// rankLearned ranks the accounts whose limits are known, busiest first.
+func (l *Limiter) rankLearned(most int) ranking[*account] {
+	busiest := ranking[*account]{most: most}
+	for a := range l.listedAccounts() {
 		if a.known() != (Learned{}) {
 			busiest.offer(1+a.traffic.sent, a)
 		}
 	}
-	return []ranking[*account]{ordered, paused, busiest}
+	return busiest
 }
 
 // rankPartitions has two rankings for each rule: by what is used of it, and by debt.

@@ -89,12 +89,7 @@ func (l *Limiter) waits(most int) (waits []Wait) {
 }
 
 func (l *Limiter) learned(most int) (learned []Learned) {
-	busiest := ranking[*account]{most: most}
-	for a := range l.listedAccounts() {
-		if a.known() != (Learned{}) {
-			busiest.offer(1+a.traffic.sent, a)
-		}
-	}
+	busiest := l.rankLearned(most)
 	for _, a := range busiest.values() {
 		known := a.known()
 		known.Quota = a.quota()
@@ -140,23 +135,6 @@ func (l *Limiter) spends(most int) (spends []Spend) {
 		spends = append(spends, spend(entry.partition.name, r, m.owed(r, l.now, l.share), m.window.used))
 	}
 	return spends[:min(len(spends), most)]
-}
-
-// known returns the account's learned limits or, with none, the pace of its advertised budgets.
-func (a *account) known() Learned {
-	if k := a.learner; k.limits() && k.partial {
-		return k.inherited
-	} else if k.limits() {
-		return k.known(a.limiter.now)
-	}
-	var known Learned
-	for _, n := range a.lanes {
-		if b := n.budgets[requests]; b != nil {
-			known.Rate += b.rate()
-		}
-	}
-	known.Advertised = known.Rate > 0
-	return known
 }
 
 // Restore merges a snapshot: the longer wait and the greater spend win, and a learned limit

@@ -1,0 +1,79 @@
+package limiter
+
+// smallShare is the share below which a limiter sees too little to learn the whole limit.
+const smallShare = 0.5
+
+// origin says where a learner's limits came from, which decides whether they are handed on to
+// another limiter or give way to that one's. The zero value means measured here, on the whole quota.
+type origin struct {
+	// inherited is what another limiter handed on, until this one has measured better.
+	inherited Learned
+	// restored is set while the inherited limits are in force.
+	restored bool
+	// partial marks limits found under a small share. They are a poor guess at the whole.
+	partial bool
+}
+
+// measured notes a refusal under a share.
+func (o *origin) measured(share float64) {
+	if o.restored, o.partial = false, share < smallShare; !o.partial {
+		o.inherited = Learned{}
+	}
+}
+
+// standIn tells whether the rate only stands for a budget that another limiter was told of.
+func (o *origin) standIn() bool { return o.restored && o.inherited.Advertised }
+
+// known returns the account's learned limits or, with none, the pace of its advertised budgets.
+func (a *account) known() Learned {
+	if k := a.learner; k.limits() && k.origin.partial {
+		return k.origin.inherited
+	} else if k.limits() {
+		return k.known(a.limiter.now)
+	}
+	var known Learned
+	for _, n := range a.lanes {
+		if b := n.budgets[requests]; b != nil {
+			known.Rate += b.rate()
+		}
+	}
+	known.Advertised = known.Rate > 0
+	return known
+}
+
+// known returns the limits, without a cap that is on trial or a guess that has lapsed.
+func (k *learner) known(now float64) (known Learned) {
+	if !k.ceiling.onTrial() {
+		known.Concurrent = int(min(k.ceiling.cap, maxInFlight))
+	}
+	switch {
+	case k.lapsed(now):
+	case !k.searching():
+		known.Rate, known.Advertised = k.estimate, k.origin.standIn()
+	case known.Concurrent == 0:
+		known.Rate, known.Advertised = k.rate, k.origin.standIn()
+	}
+	return known
+}
+
+// restore takes on another limiter's limits, unless this one has its own.
+func (a *account) restore(learned Learned) {
+	learned.Quota = ""
+	switch k := a.learner; {
+	case k.limits() && (!k.origin.restored && !k.origin.partial || k.known(a.limiter.now) == learned):
+		return
+	case !k.limits() && learned.Advertised && a.known().Advertised:
+		return
+	}
+	k := &learner{origin: origin{inherited: learned, restored: true}, paced: longAgo, next: a.limiter.now}
+	if learned.Rate > 0 {
+		rate := clamp(learned.Rate, leastRate, largest)
+		k.plan = plan{rate: rate * cruise, estimate: rate, period: max(10*rate, 5), ramp: max(3, 2/rate)}
+	}
+	if learned.Concurrent > 0 {
+		k.ceiling.prove(float64(learned.Concurrent), capPeriod)
+	}
+	if k.limits() {
+		a.learner = k
+	}
+}

@@ -27,7 +27,7 @@ const (
 	FirstFallbackAfter = 2 * time.Second
 	// LeaseDuration is how long a leader may lead without renewing its lease.
 	LeaseDuration = 10 * time.Second
-	// ElectionWait replaces FirstFallbackAfter once a standby has answered. It outlasts a dead leader's lease.
+	// ElectionWait is how long a new sidecar takes no share if a standby answers. It outlasts a dead leader's lease.
 	ElectionWait = LeaseDuration + 5*time.Second
 	// StateEntries is the most waits, spends and learned limits of one destination that are passed on.
 	StateEntries = 16

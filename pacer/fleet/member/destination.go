@@ -103,16 +103,18 @@ func (m *Member) retarget(now time.Time, target *config.Target) {
 	wasShared := d.shared
 	d.target, d.shared = target, m.shares(target)
 	d.limiter.Configure(now, target.Destination)
-	d.applyShare(now)
+	m.applyShare(now, d)
 	if d.shared && !wasShared && m.fallenBack {
-		d.drain(now)
+		m.drain(now, d)
 	}
 	m.agenda.Touch(d.limiter)
 }
 
-func (d *destination) applyShare(now time.Time) {
+func (m *Member) applyShare(now time.Time, d *destination) {
 	share, spare := 1.0, math.MaxInt
-	if d.shared {
+	if d.shared && m.electing {
+		share = 0
+	} else if d.shared {
 		share, spare = cmp.Or(d.share, fleet.DefaultShare(d.target)), d.slots-1
 	}
 	if d.limiter.SetShare(now, share); d.slots > 0 {
@@ -121,8 +123,11 @@ func (d *destination) applyShare(now time.Time) {
 }
 
 // drain empties every burst, since the leader may just have granted it to others. The member keeps
-// its turn, or all would make their first call at once.
-func (d *destination) drain(now time.Time) {
+// its turn, or all would make their first call at once. With no share it has no turn to keep yet.
+func (m *Member) drain(now time.Time, d *destination) {
+	if m.electing {
+		return
+	}
 	d.limiter.Drain(now, math.MaxInt64)
 	for partition, last := range d.latest {
 		d.limiter.Follow(now, partition, last.tokens, last.at)

@@ -25,7 +25,9 @@ type link struct {
 	// fallenBack is set from fallbackAt until the next stream's first message.
 	fallenBack bool
 	fallbackAt time.Time
-	started    time.Time
+	// electing is set while a member that has never had a leader waits for one, until electionEnds.
+	electing     bool
+	electionEnds time.Time
 
 	term    int64
 	heardAt time.Time
@@ -48,6 +50,7 @@ func (m *Member) Join(now time.Time, first *fleet.Down) error {
 		return errors.New("the manager sent no config")
 	}
 	m.Unlink()
+	m.electing = false
 	if err := m.apply(now, first); err != nil {
 		return err
 	}
@@ -155,31 +158,33 @@ func (m *Member) accept(now time.Time, seq uint64, refusal *limiter.Refusal) {
 func (m *Member) Unlink() { m.linked, m.outbox, m.pinged = false, nil, false }
 
 // AwaitElection notes that a standby has answered, so a leader is near. A member that has never had
-// one holds its calls for it: its default share would come on top of the others' shares.
+// one then falls back to no share at all, as its default share would come on top of the others'.
+// Its own limiters hold the calls, and so still bound the queue and refuse what cannot go in time.
 func (m *Member) AwaitElection(now time.Time) {
-	until := m.started.Add(fleet.ElectionWait)
-	if !m.heardAt.IsZero() || !now.Before(until) {
+	if m.electing || !m.heardAt.IsZero() || !now.Before(m.electionEnds) {
 		return
 	}
-	if m.fallenBack {
-		for _, call := range m.sharedCalls() {
-			m.withdraw(now, call)
-		}
+	if m.electing = true; m.fallenBack {
+		m.fallBack(now)
 	}
-	m.fallenBack, m.fallbackAt = false, until
 }
 
 func (m *Member) sharedCalls() []*Call {
 	return m.callsWhere(func(d *destination) bool { return d.shared })
 }
 
+// fallBack puts the member on its shares. It runs again when an election changes them; calls that
+// its limiters already hold keep their places.
 func (m *Member) fallBack(now time.Time) {
 	m.Unlink()
 	m.fallenBack, m.fallbackAt = true, time.Time{}
+	if m.electing = m.electing && now.Before(m.electionEnds); m.electing {
+		m.fallbackAt = m.electionEnds
+	}
 	for _, d := range m.destinations {
 		if d.shared {
-			d.applyShare(now)
-			d.drain(now)
+			m.applyShare(now, d)
+			m.drain(now, d)
 		}
 	}
 	for _, call := range m.sharedCalls() {

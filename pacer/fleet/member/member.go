@@ -61,8 +61,8 @@ func New(now time.Time, instance string) *Member {
 		room:         limiter.NewRoom(fleet.MaxPartitions),
 		calls:        map[uint64]*Call{},
 	}
-	if m.started = now; instance != "" {
-		m.fallbackAt = now.Add(fleet.FirstFallbackAfter)
+	if instance != "" {
+		m.fallbackAt, m.electionEnds = now.Add(fleet.FirstFallbackAfter), now.Add(fleet.ElectionWait)
 	}
 	return m
 }

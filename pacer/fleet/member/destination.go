@@ -1,9 +1,7 @@
 package member
 
 import (
-	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -108,30 +106,6 @@ func (m *Member) retarget(now time.Time, target *config.Target) {
 		m.drain(now, d)
 	}
 	m.agenda.Touch(d.limiter)
-}
-
-func (m *Member) applyShare(now time.Time, d *destination) {
-	share, spare := 1.0, math.MaxInt
-	if d.shared && m.electing {
-		share = 0
-	} else if d.shared {
-		share, spare = cmp.Or(d.share, fleet.DefaultShare(d.target)), d.slots-1
-	}
-	if d.limiter.SetShare(now, share); d.slots > 0 {
-		d.limiter.SetSpare(now, spare)
-	}
-}
-
-// drain empties every burst, since the leader may just have granted it to others. The member keeps
-// its turn, or all would make their first call at once. With no share it has no turn to keep yet.
-func (m *Member) drain(now time.Time, d *destination) {
-	if m.electing {
-		return
-	}
-	d.limiter.Drain(now, math.MaxInt64)
-	for partition, last := range d.latest {
-		d.limiter.Follow(now, partition, last.tokens, last.at)
-	}
 }
 
 // counts returns the counts for a change.

@@ -157,41 +157,6 @@ func (m *Member) accept(now time.Time, seq uint64, refusal *limiter.Refusal) {
 // a broken stream does not prove that the leader has given up the share.
 func (m *Member) Unlink() { m.linked, m.outbox, m.pinged = false, nil, false }
 
-// AwaitElection notes that a standby has answered, so a leader is near. A member that has never had
-// one then falls back to no share at all, as its default share would come on top of the others'.
-// Its own limiters hold the calls, and so still bound the queue and refuse what cannot go in time.
-func (m *Member) AwaitElection(now time.Time) {
-	if m.electing || !m.heardAt.IsZero() || !now.Before(m.electionEnds) {
-		return
-	}
-	if m.electing = true; m.fallenBack {
-		m.fallBack(now)
-	}
-}
-
-func (m *Member) sharedCalls() []*Call {
-	return m.callsWhere(func(d *destination) bool { return d.shared })
-}
-
-// fallBack puts the member on its shares. It runs again when an election changes them; calls that
-// its limiters already hold keep their places.
-func (m *Member) fallBack(now time.Time) {
-	m.Unlink()
-	m.fallenBack, m.fallbackAt = true, time.Time{}
-	if m.electing = m.electing && now.Before(m.electionEnds); m.electing {
-		m.fallbackAt = m.electionEnds
-	}
-	for _, d := range m.destinations {
-		if d.shared {
-			m.applyShare(now, d)
-			m.drain(now, d)
-		}
-	}
-	for _, call := range m.sharedCalls() {
-		m.place(now, call)
-	}
-}
-
 // Leave queues the last counts and a farewell.
 func (m *Member) Leave(now time.Time) {
 	if m.linked {

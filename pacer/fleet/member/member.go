@@ -135,6 +135,10 @@ func (m *Member) callsWhere(wanted func(*destination) bool) []*Call {
 	return calls
 }
 
+func (m *Member) sharedCalls() []*Call {
+	return m.callsWhere(func(d *destination) bool { return d.shared })
+}
+
 func (m *Member) decide(now time.Time, call *Call, refusal *limiter.Refusal) {
 	if refusal != nil {
 		delete(m.calls, call.seq)

@@ -31,6 +31,8 @@ const (
 	ElectionWait = LeaseDuration + 5*time.Second
 	// StateEntries is the most waits, spends and learned limits of one destination that are passed on.
 	StateEntries = 16
+	// TroubleEntries is the most tunnelled hosts in one Report.
+	TroubleEntries = 3
 	// MaxPartitions is the most partitions and accounts in one namespace, or in one sidecar.
 	MaxPartitions = 200_000
 )

@@ -13,7 +13,6 @@ const (
 	rateSeconds = 4
 	// queuedBucket is the first bucket of fleet.WaitBounds that means a queue, not a round trip.
 	queuedBucket = 3
-	maxTrouble   = 3
 )
 
 // Sighting is the latest answer with some verdict.
@@ -45,7 +44,7 @@ func (l *Leader) report(now time.Time, m *member, report *fleet.Report) {
 	s.quota.tally.add(now, &growth, report.Reasons)
 	s.counted, s.counting = sanitized(&report.Counts), true
 	s.summary = report.Summary
-	s.trouble = slices.Clone(report.Trouble[:min(len(report.Trouble), maxTrouble)])
+	s.trouble = slices.Clone(report.Trouble[:min(len(report.Trouble), fleet.TroubleEntries)])
 	for i, entry := range s.trouble {
 		s.trouble[i].Container, s.trouble[i].Host, s.trouble[i].Destination = clip(entry.Container), clip(entry.Host), s.quota.target.ID
 	}

@@ -15,7 +15,6 @@ const (
 	batchWeight    = 200
 	standingWeight = 25
 	reportWeight   = 4
-	troubleEntries = 3
 )
 
 // link is the state of the stream.
@@ -173,7 +172,7 @@ func (m *Member) report(now time.Time) {
 		}
 		report := &fleet.Report{Destination: target.ID, Usage: d.snapshot(now)}
 		for _, entry := range m.trouble {
-			if entry.Destination == target.ID && len(report.Trouble) < troubleEntries {
+			if entry.Destination == target.ID && len(report.Trouble) < fleet.TroubleEntries {
 				report.Trouble = append(report.Trouble, entry)
 			}
 		}

@@ -62,7 +62,7 @@ func sidecarResources(pod *corev1.Pod, namespace Namespace, defaults, asked core
 		}
 		request, hasRequest := requests[name]
 		limit, hasLimit := limits[name]
-		if !hasLimit && (guaranteed || bounds.needLimit || !sharesResources(pod) && limitedByQuota(namespace.Quotas, name)) {
+		if !hasLimit && (guaranteed || bounds.needLimit || !sharesResources(pod) && underQuota(namespace.Quotas, "limits."+name)) {
 			limit, hasLimit = needed, true
 		}
 		if _, explicit := asked.Limits[name]; hasLimit && !explicit {
@@ -76,6 +76,9 @@ func sidecarResources(pod *corev1.Pod, namespace Namespace, defaults, asked core
 			}
 			request = larger(request, bounds.leastRequest(name, limit))
 		}
+		if !hasRequest && !sharesResources(pod) && underQuota(namespace.Quotas, name, "requests."+name) {
+			request, hasRequest = leastLimits[name], true
+		}
 		if hasRequest {
 			requests[name] = bounds.clamp(request)
 		}
@@ -84,7 +87,11 @@ func sidecarResources(pod *corev1.Pod, namespace Namespace, defaults, asked core
 	// One container's storage limit caps the whole pod at the sum of them all.
 	limitsStorage := func(app *corev1.Container) bool { return !app.Resources.Limits.StorageEphemeral().IsZero() }
 	if limits.StorageEphemeral().IsZero() && slices.ContainsFunc(apps(pod), limitsStorage) {
-		limits[corev1.ResourceEphemeralStorage] = boundsOf(namespace.LimitRanges, corev1.ResourceEphemeralStorage).clamp(sidecarStorage)
+		limit := boundsOf(namespace.LimitRanges, corev1.ResourceEphemeralStorage).clamp(sidecarStorage)
+		// With a smaller limit its logs could get the pod evicted, so it then shares the apps'.
+		if room, capped := headroom(pod, namespace.LimitRanges, corev1.ResourceEphemeralStorage); !capped || room.Cmp(limit) >= 0 {
+			limits[corev1.ResourceEphemeralStorage] = limit
+		}
 	}
 	return corev1.ResourceRequirements{Requests: requests, Limits: limits}
 }
@@ -95,25 +102,39 @@ func sharesResources(pod *corev1.Pod) bool {
 
 // headroom returns what a range's maximum for whole pods leaves over for the sidecar's limit.
 func headroom(pod *corev1.Pod, ranges []corev1.LimitRange, name corev1.ResourceName) (room resource.Quantity, capped bool) {
+	most, capped := podMaximum(ranges, name)
+	if !capped || sharesResources(pod) {
+		return room, false
+	}
+	settings, _ := readSettings(pod)
+	// left is what the containers that keep running leave over. leftAtStart counts only init containers.
+	room, left, leftAtStart := most, most, most
+	for _, app := range apps(pod) {
+		if settings.routes(app) && tooTight(app.Resources, name) {
+			// This app's helper is as large as the sidecar, and runs beside it.
+			room = smaller(room, half(name, leftAtStart))
+		}
+		beside := left.DeepCopy()
+		beside.Sub(app.Resources.Limits[name])
+		room = smaller(room, beside)
+		if initIndex(pod, app.Name) < 0 {
+			left = beside
+		} else if app.RestartPolicy != nil {
+			left, leftAtStart = beside, beside
+		}
+	}
+	return room, true
+}
+
+func podMaximum(ranges []corev1.LimitRange, name corev1.ResourceName) (lowest resource.Quantity, capped bool) {
 	for i := range ranges {
 		for _, item := range ranges[i].Spec.Limits {
-			if most, ok := item.Max[name]; ok && item.Type == corev1.LimitTypePod && (!capped || most.Cmp(room) < 0) {
-				room, capped = most.DeepCopy(), true
+			if most, ok := item.Max[name]; ok && item.Type == corev1.LimitTypePod && (!capped || most.Cmp(lowest) < 0) {
+				lowest, capped = most, true
 			}
 		}
 	}
-	var lasting, passing resource.Quantity
-	for _, app := range apps(pod) {
-		if limit := app.Resources.Limits[name]; initIndex(pod, app.Name) < 0 || app.RestartPolicy != nil {
-			lasting.Add(limit)
-		} else {
-			limit = limit.DeepCopy()
-			limit.Add(lasting)
-			passing = larger(passing, limit)
-		}
-	}
-	room.Sub(larger(lasting, passing))
-	return room, capped && !sharesResources(pod)
+	return lowest, capped
 }
 
 // fits reports whether the ranges for whole pods leave room for the smallest sidecar.
@@ -130,9 +151,9 @@ func fits(pod *corev1.Pod, ranges []corev1.LimitRange) bool {
 // rule that the app passes. The sidecar's serve where the app's limits are too tight.
 func helperResources(app, sidecar corev1.ResourceRequirements) corev1.ResourceRequirements {
 	helper := corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
-	for name, least := range helperNeeds {
+	for name := range helperNeeds {
 		source := app
-		if limit, ok := app.Limits[name]; ok && limit.Cmp(least) < 0 {
+		if tooTight(app, name) {
 			source = sidecar
 		}
 		if request, ok := source.Requests[name]; ok {
@@ -143,6 +164,12 @@ func helperResources(app, sidecar corev1.ResourceRequirements) corev1.ResourceRe
 		}
 	}
 	return helper
+}
+
+// tooTight reports whether an app's limit is below what its helper needs.
+func tooTight(app corev1.ResourceRequirements, name corev1.ResourceName) bool {
+	limit, limited := app.Limits[name]
+	return limited && limit.Cmp(helperNeeds[name]) < 0
 }
 
 // guaranteed reports whether the pod's containers put it in the Guaranteed class.
@@ -158,11 +185,16 @@ func guaranteed(pod *corev1.Pod) bool {
 	return !sharesResources(pod)
 }
 
-func limitedByQuota(quotas []corev1.ResourceQuota, name corev1.ResourceName) bool {
-	return slices.ContainsFunc(quotas, func(quota corev1.ResourceQuota) bool {
-		_, limited := quota.Spec.Hard["limits."+name]
-		return limited
-	})
+// underQuota reports whether a quota counts any of the names. It then refuses a container that leaves that figure out.
+func underQuota(quotas []corev1.ResourceQuota, names ...corev1.ResourceName) bool {
+	for i := range quotas {
+		for _, name := range names {
+			if _, counted := quotas[i].Spec.Hard[name]; counted {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // bounds are what a namespace's limit ranges allow one container of one resource. Zero is unbounded.
@@ -222,4 +254,19 @@ func larger(a, b resource.Quantity) resource.Quantity {
 		return b
 	}
 	return a
+}
+
+func smaller(a, b resource.Quantity) resource.Quantity {
+	if b.Cmp(a) < 0 {
+		return b
+	}
+	return a
+}
+
+// half rounds down to thousandths of a CPU, or to bytes.
+func half(name corev1.ResourceName, whole resource.Quantity) resource.Quantity {
+	if name == corev1.ResourceCPU {
+		return *resource.NewMilliQuantity(whole.MilliValue()/2, whole.Format)
+	}
+	return *resource.NewQuantity(whole.Value()/2, whole.Format)
 }

@@ -24,6 +24,42 @@ func TestAMaximumForWholePodsShrinksOrDeclinesTheSidecar(t *testing.T) {
 	}
 }
 
+func TestHeadroomCountsWhatRunsAtTheSameTime(t *testing.T) {
+	ranges := []corev1.LimitRange{{Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod, Max: amounts("cpu=1")}}}}}
+	limited := func(name, cpu string) string { return "name: " + name + ", resources: {limits: {cpu: " + cpu + "}}" }
+	app, tiny := "containers: [{"+limited("app", "300m")+"}]", "containers: [{"+limited("app", "50m")+"}]"
+	for name, c := range map[string]struct{ change, want string }{
+		"two apps":                    {"spec: {containers: [{" + limited("a", "300m") + "}, {" + limited("b", "200m") + "}]}", "500m"},
+		"a small init container":      {"spec: {initContainers: [{" + limited("init", "200m") + "}], " + app + "}", "700m"},
+		"a large init container":      {"spec: {initContainers: [{" + limited("init", "600m") + "}], " + app + "}", "400m"},
+		"another sidecar":             {"spec: {initContainers: [{restartPolicy: Always, " + limited("log", "200m") + "}], " + app + "}", "500m"},
+		"a helper of the same size":   {"spec: {" + tiny + "}", "500m"},
+		"that helper and a sidecar":   {"spec: {initContainers: [{restartPolicy: Always, " + limited("log", "200m") + "}], " + tiny + "}", "400m"},
+		"a tiny container, no helper": {"spec: {initContainers: [{" + limited("istio-init", "50m") + "}], " + app + "}", "700m"},
+	} {
+		if room, capped := headroom(plain(t, c.change), ranges, corev1.ResourceCPU); !capped || room.String() != c.want {
+			t.Errorf("%s: %s are left, want %s", name, &room, c.want)
+		}
+	}
+}
+
+func TestAQuotaOnRequestsIsMetWithNoDefaults(t *testing.T) {
+	options := testOptions
+	options.Resources = corev1.ResourceRequirements{}
+	for hard, want := range map[string]string{
+		"requests.cpu=4 requests.memory=4Gi": "cpu=10m memory=32Mi",
+		"cpu=4":                              "cpu=10m",
+		"pods=4":                             "",
+	} {
+		namespace := under(byProxy)
+		namespace.Quotas = []corev1.ResourceQuota{{Spec: corev1.ResourceQuotaSpec{Hard: amounts(hard)}}}
+		pod, _ := Pod(load(t, "plain"), namespace, options)
+		if got := sidecar(pod).Resources; !equality.Semantic.DeepEqual(got, corev1.ResourceRequirements{Requests: amounts(want)}) {
+			t.Errorf("under %s the sidecar has %v, want only the requests %q", hard, got.String(), want)
+		}
+	}
+}
+
 func TestSizing(t *testing.T) {
 	type sizes struct{ requests, limits string }
 	for name, c := range map[string]struct {

@@ -192,6 +192,26 @@ func TestWebhookOnAnAPIServer(t *testing.T) {
 			return Injected(pod) && !named(pod, "app").Resources.Limits.Cpu().IsZero()
 		})
 	})
+	for name, c := range map[string]struct{ most, app string }{
+		"little-cpu":    {"cpu=200m", "cpu=50m"},
+		"little-memory": {"memory=128Mi", "memory=16Mi"},
+		"all-storage":   {"ephemeral-storage=1Gi", "ephemeral-storage=1Gi"},
+	} {
+		t.Run("a maximum for whole pods admits the sidecar of an app with "+name, func(t *testing.T) {
+			s.addNamespace(t, name)
+			s.addPolicy(t, name, "one", "web")
+			must(t, s.Create(t.Context(), &corev1.LimitRange{
+				ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "range"},
+				Spec:       corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{Type: corev1.LimitTypePod, Max: amounts(c.most)}}},
+			}))
+			pod := plain(t, `metadata: {labels: {app: web}, namespace: `+name+`}`)
+			pod.Spec.Containers[0].Resources.Limits = amounts(c.app)
+			must(t, s.Create(t.Context(), pod, client.DryRunAll))
+			if !Injected(pod) {
+				t.Errorf("got:\n%s", toYAML(t, pod))
+			}
+		})
+	}
 	t.Run("it fails open, and says so", func(t *testing.T) {
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()

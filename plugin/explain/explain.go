@@ -182,7 +182,7 @@ func (q *inquiry) checkPolicy(policy *config.Policy) {
 	switch {
 	case i >= 0 && !slices.Contains(streamReasons, unpaced[i].Reason):
 		// The pod shows otherwise by now, or that was an earlier pod of the same name.
-	case i >= 0 && unpaced[i].Reason == v1alpha1.ReasonTLSRefused && q.call != nil && !strings.Contains(unpaced[i].Message, q.call.host):
+	case i >= 0 && unpaced[i].Reason == v1alpha1.ReasonTLSRefused && q.call != nil && !slices.Contains(strings.Fields(unpaced[i].Message), q.call.host):
 		q.note("%s", unpaced[i].Message)
 	case i >= 0 && unpaced[i].InDoubt():
 		q.Doubts = append(q.Doubts, Problem{Policy: policy.Name, Reason: unpaced[i].Reason, Message: unpaced[i].Message})

@@ -71,6 +71,10 @@ func TestPod(t *testing.T) {
 		{name: "other path", url: "https://api.github.com/s3cret", reason: "PathNotListed", says: "only for the paths /repos"},
 		{name: "other host", url: "https://me:s3cret@slack.com", reason: "HostNotListed", says: "kubectl -n shop edit ratelimitpolicy github"},
 		{name: "other port", url: "https://api.github.com:8443/repos", reason: "HostNotListed", says: "covers only 80 and 443"},
+		{
+			name: "listed with a port", url: "http://api.github.com/repos", reason: "HostNotListed", says: "github/repos lists it for port 443, not 80",
+			change: func(w *world) { w.policy.Spec.Destinations[0].Hosts[0] += ":443" },
+		},
 		{name: "cluster name", url: "http://db.shop.svc", reason: "HostNotListed", says: "wildcard never covers"},
 		{name: "bypassed", url: "https://direct.example.com", reason: "Bypassed", says: "NO_PROXY"},
 		{name: "its own proxy", change: func(w *world) {
@@ -96,6 +100,11 @@ func TestPod(t *testing.T) {
 		{name: "a namesake needed a restart", change: reported("NeedsRestart", "restart"), says: "is paced"},
 		{name: "the sidecar is back", change: reported("SidecarDown", "not running"), says: "is paced"},
 		{name: "another host is tunnelled", url: "https://a.example.com", change: reported("TLSRefused", "b.example.com refused"), says: "Note: b.example.com"},
+		{name: "a longer host is tunnelled", url: "https://a.example.com", change: reported("TLSRefused", "for beta.example.com was"), says: "Note: for beta"},
+		{
+			name: "this host is tunnelled", url: "https://a.example.com", change: reported("TLSRefused", "for a.example.com was"),
+			reason: "TLSRefused", says: "for a.example.com",
+		},
 		{
 			name: "crashing sidecar", reason: "SidecarDown", says: "(OOMKilled)",
 			change: func(w *world) {

@@ -40,9 +40,12 @@ func (q *inquiry) explainUnmatchedCall(table *config.Table) {
 		return
 	}
 	message, policy := "no policy that selects the pod names "+q.Host, ""
-	if target := table.MatchHost(c.host, 443); target != nil {
+	switch target, port := listing(table, c.host); {
+	case target != nil && port == 0:
 		message, policy = message+": a host with no port covers only 80 and 443", target.Policy.Name
-	} else if config.Internal(c.host) {
+	case target != nil:
+		message, policy = fmt.Sprintf("%s: %s lists it for port %d, not %d", message, target.ID, port, c.port), target.Policy.Name
+	case config.Internal(c.host):
 		message += ", and a wildcard never covers a cluster name or a private address"
 	}
 	if policy == "" && len(table.Targets) > 0 {
@@ -53,6 +56,18 @@ func (q *inquiry) explainUnmatchedCall(table *config.Table) {
 	} else {
 		q.problem("", reasonNoHost, message+"; add it to hosts: "+q.kubectl("edit ratelimitpolicy "+policy))
 	}
+}
+
+// listing returns the first destination that names a host exactly, and the port that it gives, if any.
+func listing(table *config.Table, name string) (*config.Target, int) {
+	for _, target := range table.Targets {
+		for _, entry := range target.Hosts {
+			if host, err := config.ParseHost(entry); err == nil && host.Name == name {
+				return target, host.Port
+			}
+		}
+	}
+	return nil, 0
 }
 
 func (q *inquiry) notSelected(policy *config.Policy) {

@@ -22,14 +22,18 @@ func Duration(d time.Duration) string {
 	return text
 }
 
-// Rate writes an amount each second as 20/s, or as 30/min or 10/h if it is slower than one a second.
+var longerSpans = [...]struct {
+	unit    string
+	seconds float64
+}{{"min", 60}, {"h", 60 * 60}, {"day", 24 * 60 * 60}}
+
+// Rate writes an amount each second as 20/s, or as 30/min, 10/h or 5/day if it is slower than one a second.
 func Rate(perSecond float64) string {
 	amount, unit := perSecond, "s"
-	if amount > 0 && amount < 1 {
-		amount, unit = amount*60, "min"
-	}
-	if amount > 0 && amount < 1 {
-		amount, unit = amount*60, "h"
+	for _, span := range longerSpans {
+		if amount > 0 && amount < 1 {
+			amount, unit = perSecond*span.seconds, span.unit
+		}
 	}
 	if amount >= 100 {
 		amount = math.Round(amount)

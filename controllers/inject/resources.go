@@ -3,7 +3,6 @@ package inject
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -100,53 +99,6 @@ func sharesResources(pod *corev1.Pod) bool {
 	return pod.Spec.Resources != nil && len(pod.Spec.Resources.Requests)+len(pod.Spec.Resources.Limits) > 0
 }
 
-// headroom returns what a range's maximum for whole pods leaves over for the sidecar's limit.
-func headroom(pod *corev1.Pod, ranges []corev1.LimitRange, name corev1.ResourceName) (room resource.Quantity, capped bool) {
-	most, capped := podMaximum(ranges, name)
-	if !capped || sharesResources(pod) {
-		return room, false
-	}
-	settings, _ := readSettings(pod)
-	// left is what the containers that keep running leave over. leftAtStart counts only init containers.
-	room, left, leftAtStart := most, most, most
-	for _, app := range apps(pod) {
-		if settings.routes(app) && tooTight(app.Resources, name) {
-			// This app's helper is as large as the sidecar, and runs beside it.
-			room = smaller(room, half(name, leftAtStart))
-		}
-		beside := left.DeepCopy()
-		beside.Sub(app.Resources.Limits[name])
-		room = smaller(room, beside)
-		if initIndex(pod, app.Name) < 0 {
-			left = beside
-		} else if app.RestartPolicy != nil {
-			left, leftAtStart = beside, beside
-		}
-	}
-	return room, true
-}
-
-func podMaximum(ranges []corev1.LimitRange, name corev1.ResourceName) (lowest resource.Quantity, capped bool) {
-	for i := range ranges {
-		for _, item := range ranges[i].Spec.Limits {
-			if most, ok := item.Max[name]; ok && item.Type == corev1.LimitTypePod && (!capped || most.Cmp(lowest) < 0) {
-				lowest, capped = most, true
-			}
-		}
-	}
-	return lowest, capped
-}
-
-// fits reports whether the ranges for whole pods leave room for the smallest sidecar.
-func fits(pod *corev1.Pod, ranges []corev1.LimitRange) bool {
-	for name, least := range leastLimits {
-		if room, capped := headroom(pod, ranges, name); capped && room.Cmp(larger(least, boundsOf(ranges, name).least)) < 0 {
-			return false
-		}
-	}
-	return true
-}
-
 // helperResources are the app's own CPU and memory, which cost the pod nothing more and pass every
 // rule that the app passes. The sidecar's serve where the app's limits are too tight.
 func helperResources(app, sidecar corev1.ResourceRequirements) corev1.ResourceRequirements {
@@ -183,90 +135,4 @@ func guaranteed(pod *corev1.Pod) bool {
 		}
 	}
 	return !sharesResources(pod)
-}
-
-// underQuota reports whether a quota counts any of the names. It then refuses a container that leaves that figure out.
-func underQuota(quotas []corev1.ResourceQuota, names ...corev1.ResourceName) bool {
-	for i := range quotas {
-		for _, name := range names {
-			if _, counted := quotas[i].Spec.Hard[name]; counted {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// bounds are what a namespace's limit ranges allow one container of one resource. Zero is unbounded.
-type bounds struct {
-	least, most resource.Quantity
-	// ratio is the most that a limit may be, as a multiple of the request.
-	ratio float64
-	// needLimit is set where a missing limit would be refused or filled in.
-	needLimit bool
-}
-
-func boundsOf(ranges []corev1.LimitRange, name corev1.ResourceName) (b bounds) {
-	for i := range ranges {
-		for _, item := range ranges[i].Spec.Limits {
-			if item.Type != corev1.LimitTypeContainer && item.Type != corev1.LimitTypePod {
-				continue
-			}
-			if ratio, ok := item.MaxLimitRequestRatio[name]; ok && (b.ratio == 0 || ratio.AsApproximateFloat64() < b.ratio) {
-				b.ratio, b.needLimit = ratio.AsApproximateFloat64(), true
-			}
-			if item.Type == corev1.LimitTypePod {
-				continue
-			}
-			b.least = larger(b.least, item.Min[name])
-			if most, ok := item.Max[name]; ok && (b.most.IsZero() || most.Cmp(b.most) < 0) {
-				b.most, b.needLimit = most, true
-			}
-			if _, ok := item.Default[name]; ok {
-				b.needLimit = true
-			}
-		}
-	}
-	return b
-}
-
-func (b bounds) clamp(quantity resource.Quantity) resource.Quantity {
-	if !b.most.IsZero() && quantity.Cmp(b.most) > 0 {
-		return b.most
-	}
-	return larger(quantity, b.least)
-}
-
-// leastRequest returns the smallest request that may go with a limit.
-func (b bounds) leastRequest(name corev1.ResourceName, limit resource.Quantity) resource.Quantity {
-	if b.ratio == 0 {
-		return resource.Quantity{}
-	}
-	if name == corev1.ResourceCPU {
-		return *resource.NewMilliQuantity(int64(math.Ceil(float64(limit.MilliValue())/b.ratio)), limit.Format)
-	}
-	// Bytes come whole.
-	return *resource.NewQuantity(int64(math.Ceil(float64(limit.Value())/b.ratio)), limit.Format)
-}
-
-func larger(a, b resource.Quantity) resource.Quantity {
-	if b.Cmp(a) > 0 {
-		return b
-	}
-	return a
-}
-
-func smaller(a, b resource.Quantity) resource.Quantity {
-	if b.Cmp(a) < 0 {
-		return b
-	}
-	return a
-}
-
-// half rounds down to thousandths of a CPU, or to bytes.
-func half(name corev1.ResourceName, whole resource.Quantity) resource.Quantity {
-	if name == corev1.ResourceCPU {
-		return *resource.NewMilliQuantity(whole.MilliValue()/2, whole.Format)
-	}
-	return *resource.NewQuantity(whole.Value()/2, whole.Format)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,13 @@ import (
 // maxDump is how much of a dump is read. Past the last header block, only a peek matters.
 const maxDump = 1 << 20
 
+var (
+	// style is how curl makes header names bold on a terminal.
+	style = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	// answerStart is a status line with a header after it.
+	answerStart = regexp.MustCompile(`HTTP/[0-9.]+ [1-9][0-9]{2}\b[^\n]{0,64}\n[-\w]+:`)
+)
+
 // ReadDump reads what `curl -i` or `curl -D` saved. Of several answers, such as a proxy's, a
 // redirect and the API's own, it takes the last.
 //
@@ -27,10 +35,7 @@ func ReadDump(r io.Reader) (*Answer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the saved answer: %w", err)
 	}
-	rest := strings.TrimLeft(string(data), " \t\r\n")
-	if !strings.Contains(rest, "\n") {
-		rest = strings.ReplaceAll(rest, "\r", "\n")
-	}
+	rest := asWritten(string(data))
 	if statusOf(rest) == 0 {
 		return nil, errors.New("the input does not start with a status line such as HTTP/1.1 429: save the answer with `curl -si`")
 	}
@@ -38,7 +43,7 @@ func ReadDump(r io.Reader) (*Answer, error) {
 		statusLine, block, _ := strings.Cut(rest, "\n")
 		answer := &Answer{Status: statusOf(statusLine)}
 		answer.Header, rest = readHeader(block)
-		if next, found := nextAnswer(answer.Header, rest); found {
+		if next, found := answer.next(rest); found {
 			rest = next
 			continue
 		}
@@ -52,6 +57,17 @@ func ReadDump(r io.Reader) (*Answer, error) {
 		answer.setBody(rest)
 		return answer, nil
 	}
+}
+
+// asWritten undoes what pasting does to a dump. An indented header would read as the rest of the one before.
+func asWritten(saved string) string {
+	dump := strings.TrimLeft(saved, " \t\r\n")
+	margin := saved[:len(saved)-len(dump)]
+	margin = margin[strings.LastIndexAny(margin, "\r\n")+1:]
+	if !strings.Contains(dump, "\n") {
+		dump = strings.ReplaceAll(dump, "\r", "\n")
+	}
+	return strings.ReplaceAll(dump, "\n"+margin, "\n")
 }
 
 // statusOf gives the code of the status line that text starts with, or zero.
@@ -73,6 +89,7 @@ func readHeader(text string) (header http.Header, rest string) {
 	for text != "" {
 		var line string
 		line, text, _ = strings.Cut(text, "\n")
+		line = style.ReplaceAllString(line, "")
 		name, value, named := strings.Cut(line, ":")
 		switch {
 		case strings.TrimSpace(line) == "":
@@ -90,17 +107,26 @@ func readHeader(text string) (header http.Header, rest string) {
 	return header, ""
 }
 
-// nextAnswer finds an answer that follows straight after a header block, or after its body.
-func nextAnswer(header http.Header, rest string) (next string, found bool) {
-	length, err := strconv.Atoi(header.Get("Content-Length"))
+// next finds an answer that follows straight after this one's header block, or after its body.
+func (a *Answer) next(rest string) (next string, found bool) {
+	length, err := strconv.Atoi(a.Header.Get("Content-Length"))
 	if err == nil && length > 0 && length <= len(rest) {
 		// A body is a body, even if it reads like a status line.
 		if next = strings.TrimLeft(rest[length:], "\r\n"); next == "" || statusOf(next) != 0 {
 			return next, next != ""
 		}
 	}
-	next = strings.TrimLeft(rest, "\r\n")
-	return next, statusOf(next) != 0
+	if next = strings.TrimLeft(rest, "\r\n"); statusOf(next) != 0 {
+		return next, true
+	}
+	// `curl --retry` writes each try straight after the last, and nothing marks the end of an unsized body.
+	retried := a.Status == http.StatusRequestTimeout || a.Status == http.StatusTooManyRequests || a.Status >= 500
+	if retried && err != nil {
+		if at := answerStart.FindStringIndex(rest); at != nil {
+			return rest[at[0]:], true
+		}
+	}
+	return "", false
 }
 
 func (a *Answer) setBody(body string) {

@@ -53,6 +53,9 @@ func savedForms() map[string]string {
 		"after 100 Continue":    "HTTP/1.1 100 Continue\r\n\r\n" + spent,
 		"after a redirect":      "HTTP/1.1 307 Moved\r\nRetry-After: 99\r\nContent-Length: 12\r\n\r\n" + spent,
 		"after a first try":     "HTTP/1.1 503 Busy\r\nContent-Length: 4\r\n\r\nbusy" + spent,
+		"after an unsized try":  "HTTP/2 503 \r\n\r\n{}" + spent,
+		"indented":              "\n    " + strings.ReplaceAll(strings.Replace(spent, "\n", "\nserver: api\r\n", 1), "\n", "\n    "),
+		"bold, from a terminal": strings.Replace(spent, "retry-after", "\x1b[1mretry-after\x1b[0m", 1),
 		"folded header":         "HTTP/1.0 429 Slow\r\nRetry-After:\r\n 7\r\n\r\n" + spentBody,
 		"chunking undone":       spentHead + "transfer-encoding: chunked\r\n\r\n" + spentBody,
 		"still compressed":      spentHead + "content-encoding: gzip\r\n\r\n" + packed.String(),
@@ -71,8 +74,10 @@ func TestSavedFormsReadAlike(t *testing.T) {
 
 func TestDumpEdges(t *testing.T) {
 	for dump, want := range map[string]verdict.Verdict{
-		"HTTP/1.1 403 No\nRetry-After: 3": verdict.Throttled,
-		"HTTP/3 429":                      verdict.Throttled,
+		"HTTP/1.1 403 No\nRetry-After: 3":                                        verdict.Throttled,
+		"HTTP/2 200\r\n\r\nAn example:\nHTTP/1.1 429 \r\nRetry-After: 3\r\n\r\n": verdict.OK,
+		"HTTP/2 502\r\n\r\nthe origin said HTTP/1.1 404 Not Found\n":             verdict.Unavailable,
+		"HTTP/3 429": verdict.Throttled,
 		"HTTP/1.1 200 OK\r\nContent-Length: 16\r\n\r\nHTTP/1.1 429 \r\n\n":                           verdict.OK,
 		"HTTP/2 200\r\ncontent-type: application/grpc\r\n\r\n\x00\x00\x00\x00\x00grpc-status: 8\r\n": verdict.Throttled,
 	} {

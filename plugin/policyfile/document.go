@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -93,6 +94,9 @@ var slips = [...]struct{ text, advice string }{
 	{"```", "remove the ``` lines"},
 }
 
+// bareWildcard is a list entry that YAML takes for an alias with no name.
+var bareWildcard = regexp.MustCompile(`(?m)^[^#\n]*[-\[,]\s*\*[\s.:,\]]`)
+
 // syntaxMistake moves the parser's line number from the document to the file.
 func (d *document) syntaxMistake(text []byte, err error) *Mistake {
 	line, message := 1, strings.TrimPrefix(err.Error(), "yaml: ")
@@ -103,6 +107,9 @@ func (d *document) syntaxMistake(text []byte, err error) *Mistake {
 		if bytes.Contains(text, []byte(slip.text)) {
 			message += "; " + slip.advice
 		}
+	}
+	if bareWildcard.Match(text) {
+		message += `; quote a wildcard, as in "*.example.com"`
 	}
 	return &Mistake{File: d.file, Line: d.offset + line, Message: "not valid YAML: " + message}
 }

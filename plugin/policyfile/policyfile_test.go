@@ -121,6 +121,8 @@ func TestRefusals(t *testing.T) {
 		edit("  name", "\tname"):               "not tabs",
 		edit("kind: ", "kind:\u00a0"):          "no-break spaces",
 		"```yaml\n" + clean + "```":            "remove the ``` lines",
+		edit("api.github.com", "*.github.com"): `quote a wildcard, as in "*.example.com"`,
+		edit("[api.github.com]", "\n    - *"):  `quote a wildcard`,
 		"just words":                           "not a Kubernetes manifest",
 		`{"version":1,"policies":[]}`:          "not a Kubernetes manifest",
 		"kind: List\nitems: [3]":               "items[0]: must be an object",

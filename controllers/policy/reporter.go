@@ -62,14 +62,8 @@ type report struct {
 
 func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	again, err := r.sync(ctx, request.NamespacedName, false)
-	if apierrors.IsNotFound(err) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.ledgers, request.NamespacedName)
-		return reconcile.Result{}, nil
-	}
 	if err != nil || again.IsZero() {
-		return reconcile.Result{}, err
+		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	return reconcile.Result{RequeueAfter: max(time.Until(again), time.Millisecond)}, nil
 }
@@ -77,7 +71,11 @@ func (r *reporter) Reconcile(ctx context.Context, request reconcile.Request) (re
 // sync brings a policy's ledger up to date, writes it if that is due, and says when to look again.
 func (r *reporter) sync(ctx context.Context, key client.ObjectKey, flush bool) (time.Time, error) {
 	policy := &v1alpha1.RateLimitPolicy{}
-	if err := r.client.Get(ctx, key, policy, client.UnsafeDisableDeepCopy); err != nil {
+	switch err := r.client.Get(ctx, key, policy, client.UnsafeDisableDeepCopy); {
+	case apierrors.IsNotFound(err), policy.DeletionTimestamp != nil:
+		r.forget(key)
+		return time.Time{}, nil
+	case err != nil:
 		return time.Time{}, err
 	}
 	compiled, failure := r.publisher.outcome(policy)
@@ -138,6 +136,13 @@ func (r *reporter) ledger(ctx context.Context, policy *v1alpha1.RateLimitPolicy)
 	defer r.mu.Unlock()
 	r.ledgers[key] = book
 	return book, nil
+}
+
+// forget drops the ledger, and with it the metrics, of a policy that is gone or that only a finalizer holds.
+func (r *reporter) forget(key client.ObjectKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.ledgers, key)
 }
 
 // selecting has the policies that select a pod looked at soon.

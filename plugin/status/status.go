@@ -163,6 +163,8 @@ func Countdown(now time.Time, until *metav1.Time) string {
 // NotInForce says why a policy has no effect, or is empty.
 func NotInForce(p *v1alpha1.RateLimitPolicy) string {
 	switch ready := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionReady); {
+	case p.DeletionTimestamp != nil:
+		return "the policy has been deleted, and stays listed only for its finalizers: " + strings.Join(p.Finalizers, ", ")
 	case ready == nil:
 		return "the manager has not seen the policy; check that it runs and watches this namespace: " +
 			"kubectl get pods -A -l app.kubernetes.io/name=egress-pacer"

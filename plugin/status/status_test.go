@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
@@ -67,5 +68,13 @@ func TestColourKeepsTheColumns(t *testing.T) {
 	}
 	if diff := cmp.Diff(status.View{}.Table(now, policies(t)), regexp.MustCompile("\x1b[^m]*m").ReplaceAllString(coloured, "")); diff != "" {
 		t.Errorf("-plain +coloured:\n%s", diff)
+	}
+}
+
+func TestAPolicyThatIsBeingDeletedIsNotInForce(t *testing.T) {
+	policy := &policies(t)[1]
+	policy.DeletionTimestamp, policy.Finalizers = &metav1.Time{Time: now}, []string{"example.com/hold"}
+	if why := status.NotInForce(policy); !strings.Contains(why, "example.com/hold") {
+		t.Errorf("got %q, want the finalizer named", why)
 	}
 }

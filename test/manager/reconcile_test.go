@@ -2,6 +2,7 @@ package manager_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -99,6 +100,30 @@ func TestAForeignConfigMapIsLeftAlone(t *testing.T) {
 	must(t, f.Client.Delete(ctx, foreign, client.Preconditions{ResourceVersion: &version}))
 	must(t, f.AwaitStatus(ctx, "api", hasReason(v1alpha1.ConditionReady, v1alpha1.ReasonInForce)))
 	wantKstatus(t, f, "api", kstatus.CurrentStatus)
+}
+
+func TestAPolicyThatAFinalizerHoldsLeavesTheMetrics(t *testing.T) {
+	f, ctx := install(t, "held"), t.Context()
+	awaitReady := func(want float64) {
+		t.Helper()
+		must(t, harness.Await(ctx, "the number of policies in force", func() error {
+			ready, err := f.RunningManagers()[0].Metric(ctx, "egress_pacer_policy_ready")
+			if err == nil && ready != want {
+				return fmt.Errorf("%v, want %v", ready, want)
+			}
+			return err
+		}))
+	}
+	held := object(t, harness.Policy("held", "held.example.com"))
+	held.SetNamespace(f.Name)
+	held.SetFinalizers([]string{"example.com/hold"})
+	must(t, f.Client.Create(ctx, held))
+	must(t, f.Apply(ctx, harness.Policy("kept", "api.example.com")))
+	awaitReady(2)
+
+	must(t, f.Client.Delete(ctx, held))
+	awaitConfig(t, f, func(c *config.Config) bool { return len(c.Policies) == 1 && c.Policies[0].Name == "kept" })
+	awaitReady(1)
 }
 
 func TestStatusNamesOldPodsAndShadowedDestinations(t *testing.T) {

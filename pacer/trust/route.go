@@ -5,6 +5,7 @@
 package trust
 
 import (
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,5 +88,9 @@ func Bypass(paced, extra []string) []string {
 // Covers reports whether an entry of NO_PROXY makes some client call host directly.
 // The loosest clients match any suffix, at a dot or not.
 func Covers(entry, host string) bool {
+	if network, err := netip.ParsePrefix(entry); err == nil {
+		address, _ := netip.ParseAddr(host) // No network contains the zero address.
+		return network.Contains(address)
+	}
 	return strings.HasSuffix(host, entry) || entry == "."+host
 }

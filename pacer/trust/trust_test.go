@@ -287,9 +287,11 @@ func TestThePacerLeavesByTheAppsProxy(t *testing.T) {
 }
 
 func TestBypassNeverHidesAPacedHost(t *testing.T) {
-	got := Bypass([]string{"billing.shop.svc.cluster.local", "corp.example"}, []string{".corp.example", "db"})
+	got := Bypass([]string{"billing.shop.svc.cluster.local", "corp.example", "10.1.2.3"},
+		[]string{".corp.example", "db", "10.0.0.0/8", "192.168.0.0/16"})
 	for entry, want := range map[string]bool{
 		".cluster.local": false, ".corp.example": false, ".svc": true, "db": true, "kubernetes.default.svc.cluster.local": true,
+		"10.0.0.0/8": false, "192.168.0.0/16": true,
 	} {
 		if slices.Contains(got, entry) != want {
 			t.Errorf("%q has %s: %v, want %v", got, entry, !want, want)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"syscall"
 	"unsafe"
@@ -15,6 +16,9 @@ const maxQuickWrite = 8 << 10
 // Quick returns a TCP connection whose reads and small writes do not tell Go's scheduler that they
 // enter the kernel. They never block there, yet on a busy core the scheduler takes a loopback write
 // for a blocked one and hands the work to another thread, which costs more than the write.
+//
+// They also let other goroutines run first. Busy connections then write back to back, so a peer
+// is woken once for many, and fewer reads find their socket empty. Alone, that costs next to nothing.
 func Quick(conn net.Conn) net.Conn {
 	raw := rawConn(conn)
 	if raw == nil {
@@ -77,6 +81,7 @@ func (d *direction) attemptLocked(fd uintptr) (done bool) {
 }
 
 func (d *direction) transfer(p []byte) (int, error) {
+	runtime.Gosched()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.data = p

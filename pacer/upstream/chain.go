@@ -19,7 +19,7 @@ import (
 func (c *Client) Connect(ctx context.Context, site Site) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	via, err := c.proxyFor(site)
+	via, err := c.proxyFor(new(site.url()))
 	switch {
 	case err != nil:
 		return nil, err
@@ -47,11 +47,11 @@ func (c *Client) Connect(ctx context.Context, site Site) (net.Conn, error) {
 	return conn, nil
 }
 
-func (c *Client) proxyFor(site Site) (*url.URL, error) {
+func (c *Client) proxyFor(server *url.URL) (*url.URL, error) {
 	if c.route.Proxy == nil {
 		return nil, nil
 	}
-	return c.route.Proxy(&url.URL{Scheme: site.scheme(), Host: site.Address()})
+	return c.route.Proxy(server)
 }
 
 func speaksHTTP(via *url.URL) bool { return via.Scheme == "http" || via.Scheme == "https" }

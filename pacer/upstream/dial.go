@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strconv"
 	"sync"
@@ -89,9 +90,9 @@ type Site struct {
 // Address returns the host and port.
 func (s Site) Address() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
 
-func (s Site) scheme() string {
+func (s Site) url() url.URL {
 	if s.TLS {
-		return "https"
+		return url.URL{Scheme: "https", Host: s.Address()}
 	}
-	return "http"
+	return url.URL{Scheme: "http", Host: s.Address()}
 }

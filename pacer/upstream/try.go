@@ -70,6 +70,7 @@ var errResend = errors.New("the connection broke before an answer came")
 // Send sends a received request on, and returns the head of the answer. A try is sent only once.
 func (c *Client) Send(try *Try, in *http.Request) (*http.Response, *Failure) {
 	transport, ctx := c.http1, in.Context()
+	try.url = try.Site.url()
 	if in.ProtoMajor == 2 {
 		if transport = c.http2; !try.Site.TLS {
 			transport = c.plainHTTP2
@@ -78,7 +79,7 @@ func (c *Client) Send(try *Try, in *http.Request) (*http.Response, *Failure) {
 		ctx, try.cancel = context.WithCancelCause(ctx)
 		try.trace.WroteHeaders = try.wroteHeaders
 	} else if !try.Site.TLS {
-		via, err := c.proxyFor(try.Site)
+		via, err := c.proxyFor(&try.url)
 		if err != nil {
 			return nil, Explain(err)
 		}
@@ -135,10 +136,10 @@ func vet(response *http.Response, in *http.Request) (*http.Response, *Failure) {
 // CertificateAsked reports whether the server asked for a client certificate during this try.
 func (t *Try) CertificateAsked() bool { return t.certificateAsked != nil && t.certificateAsked.Load() }
 
-// address makes a URL that the transport writes as Target. It sends an opaque URL as it stands,
+// address changes the URL so that the transport writes it as Target. It sends an opaque URL as it stands,
 // but one that starts with two slashes only with a scheme and host in front. It returns the Host to send.
 func (t *Try) address(host string) string {
-	t.url = url.URL{Scheme: t.Site.scheme(), Host: t.Site.Address(), Opaque: t.Target}
+	t.url.Opaque = t.Target
 	host = cmp.Or(host, t.url.Host)
 	if t.Site.ServerName != "" {
 		// The URL's host is only the key of the connection pool.

@@ -8,8 +8,13 @@ import (
 	"sync"
 )
 
-// spliceFrom is the size from which moving bytes inside the kernel beats copying them.
-const spliceFrom = 16 << 10
+const (
+	// spliceFrom is the size from which moving bytes inside the kernel beats copying them.
+	spliceFrom = 16 << 10
+	// batchFrom is how many bytes pass between tries at moving them in batches, which go on for
+	// as long as the sender fills them.
+	batchFrom = 256 << 10
+)
 
 var buffers = sync.Pool{New: func() any { return new([spliceFrom]byte) }}
 
@@ -23,9 +28,12 @@ func Join(a, b io.ReadWriteCloser, moved func(fromA bool, size int64)) {
 	}
 	defer closeBoth()
 	carry := func(to, from io.ReadWriteCloser, fromA bool) {
-		for {
+		for passed := int64(0); ; {
+			if passed >= batchFrom && !awaitBatch(from) {
+				passed = 0
+			}
 			size, err := move(to, from)
-			if moved != nil && size > 0 {
+			if passed += size; moved != nil && size > 0 {
 				moved(fromA, size)
 			}
 			if err == nil {

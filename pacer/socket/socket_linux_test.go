@@ -50,6 +50,21 @@ func TestQuickWritesSurviveAFullBuffer(t *testing.T) {
 	}
 }
 
+func TestAJoinPassesSingleBytesAfterABulkTransfer(t *testing.T) {
+	front, app := pair(t, "127.0.0.1:0")
+	back, server := pair(t, "127.0.0.1:0")
+	go socket.Join(front, back, nil)
+	_ = app.SetDeadline(time.Now().Add(time.Minute))
+	for _, size := range []int{8<<20 + 1, 1, 1, 300 << 10, 1, 1} {
+		sent, got := make([]byte, size), make([]byte, size)
+		_, _ = rand.Read(sent)
+		time.AfterFunc(10*time.Millisecond, func() { _, _ = server.Write(sent) })
+		if _, err := io.ReadFull(app, got); err != nil || !bytes.Equal(got, sent) {
+			t.Fatalf("%d bytes did not arrive whole: %v", size, err)
+		}
+	}
+}
+
 func TestQuickReadsFailAsOrdinaryOnesDo(t *testing.T) {
 	for want, cause := range map[error]func(net.Conn, *net.TCPConn){
 		io.EOF:                 func(_ net.Conn, far *net.TCPConn) { _ = far.Close() },

@@ -17,6 +17,8 @@ func Abandoned(net.Conn) bool { return false }
 // AwaitData waits only on Linux.
 func AwaitData(net.Conn) int { return 0 }
 
+func awaitBatch(io.Reader) bool { return false }
+
 // Quick changes a connection only on Linux.
 func Quick(conn net.Conn) net.Conn { return conn }
 

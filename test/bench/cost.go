@@ -92,9 +92,16 @@ func (r *costRun) measure(ctx context.Context, p *proxy, t traffic, length time.
 
 // addedLatency is how many milliseconds the median call on one connection takes longer than a direct one.
 func (r *costRun) addedLatency(ctx context.Context, p *proxy) (float64, error) {
-	without, errWithout := single.send(ctx, direct(p.route), r.origins, time.Second)
-	with, errWith := single.send(ctx, p, r.origins, time.Second)
-	return inMilliseconds(with.median - without.median), errors.Join(errWithout, errWith)
+	var added series
+	for range latencyTurns {
+		without, errWithout := single.send(ctx, direct(p.route), r.origins, turnLength)
+		with, errWith := single.send(ctx, p, r.origins, turnLength)
+		if err := errors.Join(errWithout, errWith); err != nil {
+			return 0, err
+		}
+		added = append(added, inMilliseconds(with.median-without.median))
+	}
+	return added.median(), nil
 }
 
 // ours judges the product's figure, and only shows a peer's.

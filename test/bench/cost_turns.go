@@ -13,7 +13,7 @@ import (
 
 // A shared machine's speed can halve from one second to the next. So where a ratio has a target,
 // its two sides take short turns, and each turn is compared with its neighbour.
-const turns, turnLength = 7, time.Second
+const turns, latencyTurns, turnLength = 7, 3, time.Second
 
 // A series has one figure for each turn.
 type series []float64

@@ -54,7 +54,7 @@ func (p *Proxy) newLink(conn net.Conn, app *container) *link {
 		_ = conn.Close()
 		return nil
 	}
-	l := &link{rereader: rereader{Conn: socket.Quick(conn)}, proxy: p, app: app}
+	l := &link{rereader: rereader{Conn: socket.Yielding(conn)}, proxy: p, app: app}
 	l.silent.Store(true)
 	p.links[l] = struct{}{}
 	p.memory.add(linkCost)

@@ -16,15 +16,19 @@ const maxQuickWrite = 8 << 10
 // Quick returns a TCP connection whose reads and small writes do not tell Go's scheduler that they
 // enter the kernel. They never block there, yet on a busy core the scheduler takes a loopback write
 // for a blocked one and hands the work to another thread, which costs more than the write.
-//
-// They also let other goroutines run first. Busy connections then write back to back, so a peer
-// is woken once for many, and fewer reads find their socket empty. Alone, that costs next to nothing.
-func Quick(conn net.Conn) net.Conn {
+func Quick(conn net.Conn) net.Conn { return quicken(conn, false) }
+
+// Yielding is Quick, but lets other goroutines run before each read and small write. Connections to
+// one peer then write back to back, so it is woken once for many, and fewer reads find nothing.
+// Where each connection has a peer of its own, as in the leader, that would only add delay.
+func Yielding(conn net.Conn) net.Conn { return quicken(conn, true) }
+
+func quicken(conn net.Conn, yields bool) net.Conn {
 	raw := rawConn(conn)
 	if raw == nil {
 		return conn
 	}
-	q := &quick{TCPConn: conn.(*net.TCPConn)}
+	q := &quick{TCPConn: conn.(*net.TCPConn), in: direction{yields: yields}, out: direction{yields: yields}}
 	q.in.prepare("read", syscall.SYS_READ, raw.Read)
 	q.out.prepare("write", syscall.SYS_WRITE, raw.Write)
 	return q
@@ -60,6 +64,7 @@ func (q *quick) Write(p []byte) (size int, err error) {
 type direction struct {
 	name    string
 	number  uintptr
+	yields  bool
 	poll    func(attempt func(fd uintptr) bool) error
 	attempt func(fd uintptr) bool
 
@@ -81,7 +86,9 @@ func (d *direction) attemptLocked(fd uintptr) (done bool) {
 }
 
 func (d *direction) transfer(p []byte) (int, error) {
-	runtime.Gosched()
+	if d.yields {
+		runtime.Gosched()
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.data = p
@@ -99,7 +106,7 @@ func (d *direction) transfer(p []byte) (int, error) {
 	return int(d.size), nil
 }
 
-// bare returns the connection that Quick was given.
+// bare returns the connection that Quick or Yielding was given.
 func bare(conn io.Reader) io.Reader {
 	if q, ok := conn.(*quick); ok {
 		return q.TCPConn

@@ -22,6 +22,9 @@ func awaitBatch(io.Reader) bool { return false }
 // Quick changes a connection only on Linux.
 func Quick(conn net.Conn) net.Conn { return conn }
 
+// Yielding changes a connection only on Linux.
+func Yielding(conn net.Conn) net.Conn { return conn }
+
 func bare(conn io.Reader) io.Reader { return conn }
 
 // LimitSilence has an effect only on Linux.

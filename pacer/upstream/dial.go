@@ -41,7 +41,7 @@ func (d *Dialer) Avoid(listening net.Addr) {
 // DialContext connects to a host and port.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Control: d.refuseLoop}).DialContext(ctx, network, address)
-	return socket.Quick(conn), err
+	return socket.Yielding(conn), err
 }
 
 // Dial implements the dialer of package x/net/proxy, which prefers DialContext.

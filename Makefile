@@ -9,10 +9,12 @@ export CGO_ENABLED := 0
 MODULES := $(patsubst %/go.mod,%,./go.mod $(wildcard hack/*/go.mod test/*/go.mod))
 BUILD := go build -ldflags='-s -w'
 WITH_CONTROL_PLANE := hack/with-control-plane.sh
-RACE_TEST := test -race -count=1
+# `make vet` runs every check. `go test` would repeat a few, over all dependencies, for each kind of build.
+TEST := test -count=1 -vet=off
+RACE_TEST := $(TEST) -race
 # These tests run other people's programs, which `make test` does not ask for.
 PROGRAM_TESTS := '^Test(Curl|Node|LeafPassesOpenSSLsStrictChecks)$$'
-CLUSTER_TEST := hack/with-tool.sh helm go test -tags e2e -count=1 -v
+CLUSTER_TEST := hack/with-tool.sh helm go $(TEST) -tags e2e -v
 
 .PHONY: help build image-archive image-push package generate verify vet lint test test-programs test-chart fuzz vulncheck demo bench e2e e2e-runtimes soak
 
@@ -51,15 +53,15 @@ lint: ## Run golangci-lint on every module and actionlint on the workflows.
 # where the race detector would see only other people's clients.
 test: ## Run the unit and envtest tests with the race detector.
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -skip $(PROGRAM_TESTS) $$(go list ./... | grep -v /test/integration)
-	go -C test/clients test -count=1 -skip $(PROGRAM_TESTS) ./...
+	go -C test/clients $(TEST) -skip $(PROGRAM_TESTS) ./...
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) ./test/integration
 
 test-programs: ## Test the pacer against curl, node and openssl, which it needs.
 	CGO_ENABLED=1 go $(RACE_TEST) -run $(PROGRAM_TESTS) ./pacer/certs
-	go -C test/clients test -count=1 -run $(PROGRAM_TESTS) ./...
+	go -C test/clients $(TEST) -run $(PROGRAM_TESTS) ./...
 
 test-chart: ## Test the chart, its alerts and its dashboard. Needs prometheus and promtool.
-	$(WITH_CONTROL_PLANE) hack/with-tool.sh helm go test -tags chart -count=1 ./test/chart ./test/monitoring
+	$(WITH_CONTROL_PLANE) hack/with-tool.sh helm go $(TEST) -tags chart ./test/chart ./test/monitoring
 
 fuzz: ## Run each fuzz target for FUZZ_TIME.
 	hack/fuzz.sh $(FUZZ_TIME)

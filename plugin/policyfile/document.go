@@ -87,15 +87,17 @@ func (d *document) parse(text []byte) *Mistake {
 	return nil
 }
 
-// slips come with pasted text, and the parser's own message does not name them.
-var slips = [...]struct{ text, advice string }{
-	{"\n\t", "indent with spaces, not tabs"},
-	{"\u00a0", "replace the no-break spaces (U+00A0) with plain ones"},
-	{"```", "remove the ``` lines"},
+// slips are usual causes of a syntax error that the parser's own message does not name.
+var slips = [...]struct {
+	sign   *regexp.Regexp
+	advice string
+}{
+	{regexp.MustCompile("\n\t"), "indent with spaces, not tabs"},
+	{regexp.MustCompile("\u00a0"), "replace the no-break spaces (U+00A0) with plain ones"},
+	{regexp.MustCompile("```"), "remove the ``` lines"},
+	// YAML takes such a list entry for an alias with no name.
+	{regexp.MustCompile(`(?m)^[^#\n]*[-\[,]\s*\*[\s.:,\]]`), `quote a wildcard, as in "*.example.com"`},
 }
-
-// bareWildcard is a list entry that YAML takes for an alias with no name.
-var bareWildcard = regexp.MustCompile(`(?m)^[^#\n]*[-\[,]\s*\*[\s.:,\]]`)
 
 // syntaxMistake moves the parser's line number from the document to the file.
 func (d *document) syntaxMistake(text []byte, err error) *Mistake {
@@ -104,12 +106,9 @@ func (d *document) syntaxMistake(text []byte, err error) *Mistake {
 		_, message, _ = strings.Cut(message, ": ")
 	}
 	for _, slip := range slips {
-		if bytes.Contains(text, []byte(slip.text)) {
+		if slip.sign.Match(text) {
 			message += "; " + slip.advice
 		}
-	}
-	if bareWildcard.Match(text) {
-		message += `; quote a wildcard, as in "*.example.com"`
 	}
 	return &Mistake{File: d.file, Line: d.offset + line, Message: "not valid YAML: " + message}
 }

@@ -23,12 +23,12 @@ type ClusterRateLimitPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec says which pods are paced, towards which APIs, and how.
+	// spec selects the pods, names the APIs that they call, and sets any limits.
 	// +required
 	Spec ClusterRateLimitPolicySpec `json:"spec"`
 
-	// status shows what the pods are doing and what the APIs have said. It puts the namespace before
-	// the name of each pod and workload, as in shop/Deployment/web.
+	// status shows whether the pods are paced, how fast they call each API, and which limits apply. The names of pods
+	// and workloads start with their namespace, as in shop/Deployment/web.
 	// +optional
 	// +kubebuilder:default={"observedGeneration":-1}
 	Status RateLimitPolicyStatus `json:"status,omitzero"`
@@ -45,7 +45,8 @@ type ClusterRateLimitPolicyList struct {
 
 // ClusterRateLimitPolicySpec is a RateLimitPolicy's spec, with the namespaces that it applies in.
 type ClusterRateLimitPolicySpec struct {
-	// namespaceSelector picks namespaces by their labels; {} picks every namespace that the manager serves.
+	// namespaceSelector picks the namespaces that the policy applies in, by their labels. {} picks every namespace
+	// that the manager serves.
 	// +required
 	NamespaceSelector PodSelector `json:"namespaceSelector"`
 

@@ -7,16 +7,16 @@ type Priority string
 
 // PriorityRule gives some of a policy's pods a priority.
 type PriorityRule struct {
-	// priority is that of the pods' calls, unless a route gives another.
+	// priority is the priority of the selected pods' calls. A route that has a priority overrides it.
 	// +required
 	Priority Priority `json:"priority"`
 
-	// podSelector picks the pods by their labels. Without it the rule takes every pod.
+	// podSelector picks pods by their labels. Without it, the rule applies to every pod of the policy.
 	// +optional
 	PodSelector *PodSelector `json:"podSelector,omitempty"`
 
-	// namespaceSelector picks the pods by their namespace's labels, in a ClusterRateLimitPolicy only.
-	// Without it the rule takes every namespace of the policy.
+	// namespaceSelector picks pods by the labels of their namespace. Only a ClusterRateLimitPolicy may set it. Without
+	// it, the rule applies in every namespace of the policy.
 	// +optional
 	NamespaceSelector *PodSelector `json:"namespaceSelector,omitempty"`
 }

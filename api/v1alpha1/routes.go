@@ -2,20 +2,20 @@ package v1alpha1
 
 // The rules on each take a few paths at a time, as the API server bounds the cost of one rule.
 
-// Route is some of a destination's calls, with limits of their own on top of the destination's.
-// A wait or a limit that the API gives one of its calls covers the route.
+// Route picks some of a destination's calls by method and path, and gives them limits in addition to the
+// destination's. If the API tells one of these calls to wait, all calls on the route wait.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.each) || has(self.paths) && [0, 1, 2, 3, 4, 5, 6, 7].all(i, i >= size(self.paths) || self.paths[i].indexOf('{' + self.each + '}') >= 0)",message="each must name a segment that every one of the route's paths has, as each: id does for /channels/{id}",fieldPath=".each"
 // +kubebuilder:validation:XValidation:rule="!has(self.each) || !has(self.paths) || [8, 9, 10, 11, 12, 13, 14, 15].all(i, i >= size(self.paths) || self.paths[i].indexOf('{' + self.each + '}') >= 0)",message="each must name a segment that every one of the route's paths has, as each: id does for /channels/{id}",fieldPath=".each"
 type Route struct {
-	// name identifies the route. It is unique within the destination, and what the route has spent
-	// stays with it through an edit.
+	// name identifies the route, and is unique within the destination. An edit keeps the count of what the route has
+	// spent, as long as the name stays the same.
 	// +required
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$`
 	Name string `json:"name"`
 
-	// methods narrow the route to these HTTP methods, in capitals. With none it takes every method.
+	// methods limit the route to these HTTP methods, written in capitals. Without them, it matches every method.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -24,8 +24,9 @@ type Route struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Z][-A-Z]*$`
 	Methods []string `json:"methods,omitempty"`
 
-	// paths narrow the route to these prefixes of the whole path, by whole segment. A segment that
-	// is * or {name} matches any one segment. With none the route takes every path.
+	// paths limit the route to calls whose path starts with one of these prefixes. Write each from the start of the
+	// URL's path. Whole segments are compared, and a segment written as * or {name} matches any one segment. Without
+	// paths, the route matches every path.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -34,32 +35,33 @@ type Route struct {
 	// +kubebuilder:validation:items:Pattern=`^(/([^/?#*{} ]*|\*|\{[-_a-zA-Z0-9]+\}))+$`
 	Paths []string `json:"paths,omitempty"`
 
-	// rates are ceilings on the route's calls. Each call counts as one request here, whatever its cost.
+	// rates are the most that the pods may send on this route. Each call counts as one request here, whatever its
+	// cost.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=4
 	Rates []Rate `json:"rates,omitempty"`
 
-	// maxConcurrent is the most of the route's calls in flight at once.
+	// maxConcurrent is the most calls on this route that may be in flight at once.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	MaxConcurrent int32 `json:"maxConcurrent,omitempty"`
 
-	// cost is how many requests a call counts as in the destination's rates; 0 is free.
-	// The call still takes one of the destination's maxConcurrent.
+	// cost is the number of requests that each call counts as in the destination's rates. With 0, the call uses none
+	// of them. It always counts as one call towards the destination's maxConcurrent.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000000
 	Cost *int64 `json:"cost,omitempty"`
 
-	// priority replaces the pod's priority for the route's calls.
+	// priority is the priority of the route's calls. It overrides the priority of the pod.
 	// +optional
 	Priority Priority `json:"priority,omitempty"`
 
-	// each is the name of a {name} segment in paths. Each value of that segment has the route's
-	// limits to itself. Only a keyed hash of the value leaves the pod.
+	// each gives every value of one path segment its own copy of the route's limits. For example, each: id with the
+	// path /channels/{id} limits each channel separately. The manager sees only a keyed hash of the value.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:Pattern=`^[-_a-zA-Z0-9]+$`

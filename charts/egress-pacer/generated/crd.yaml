@@ -65,32 +65,37 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec says which pods are paced, towards which APIs, and how.
+            description: spec selects the pods, names the APIs that they call, and
+              sets any limits.
             properties:
               destinations:
                 description: |-
-                  destinations are the APIs to pace, each with a quota of its own. A call belongs to one
-                  destination: the most specific host, then the longest path, then a cluster policy, then the oldest policy.
+                  destinations are the APIs to pace. Each has a quota of its own. If several destinations match a call, the one
+                  with the most specific host takes it, and then the one with the longest path. In a tie, a cluster policy wins
+                  over a namespace's policy, and an older policy wins over a newer one.
                 items:
-                  description: Destination is one quota of an API.
+                  description: Destination is an API, or a part of one, whose calls
+                    share a quota.
                   properties:
                     capture:
                       default: HostAliases
                       description: |-
-                        capture is HostAliases, where only these host names lead to the sidecar, or ProxyEnv, where
-                        proxy variables send it all of the pod's HTTP and HTTPS. Wildcards and addresses need ProxyEnv,
-                        and pods that were created without it need a restart.
+                        capture says how calls reach the sidecar. With HostAliases, only the names in hosts resolve to the sidecar, and
+                        other traffic is untouched. With ProxyEnv, proxy variables send all of the pod's HTTP and HTTPS through the
+                        sidecar. Wildcards and IP addresses need ProxyEnv. After a change to ProxyEnv, restart the pods.
                       enum:
                       - ProxyEnv
                       - HostAliases
                       type: string
                     headers:
-                      description: headers names the headers in which this API states
-                        its wait and its budget.
+                      description: |-
+                        headers names the headers in which this API asks for a wait or says how much quota is left. The usual names are
+                        recognised without it.
                       properties:
                         cost:
-                          description: cost names the header with what this one call
-                            took from the budget, if not always 1.
+                          description: cost names the header that says how much of
+                            the quota this one call used. Without it, each call counts
+                            as 1.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -98,8 +103,8 @@ spec:
                               colon or value
                             rule: self.matches('^[-_.a-zA-Z0-9]+$')
                         limit:
-                          description: limit names the header with the size of the
-                            budget.
+                          description: limit names the header that gives the size
+                            of the quota.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -107,8 +112,8 @@ spec:
                               colon or value
                             rule: self.matches('^[-_.a-zA-Z0-9]+$')
                         remaining:
-                          description: remaining names the header with what is left
-                            of the budget.
+                          description: remaining names the header that says how much
+                            of the quota is left.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -116,8 +121,9 @@ spec:
                               colon or value
                             rule: self.matches('^[-_.a-zA-Z0-9]+$')
                         reset:
-                          description: reset names the header that says when the budget
-                            is whole again.
+                          description: |-
+                            reset names the header that says when the quota is full again. Its value may be seconds, a duration, a date or a
+                            Unix time.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -126,8 +132,8 @@ spec:
                             rule: self.matches('^[-_.a-zA-Z0-9]+$')
                         wait:
                           description: |-
-                            wait names a header that asks for a pause, under any status. Like reset, it may hold seconds,
-                            a duration, a date or an epoch.
+                            wait names a header that asks callers to pause. Its value may be seconds, a duration, a date or a Unix time.
+                            Calls pause whatever the answer's status is, so do not name a header that comes with every answer.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -158,10 +164,10 @@ spec:
                           self.reset'
                     hosts:
                       description: |-
-                        hosts are the API's addresses, in any letter case: host or host:port, and with capture: ProxyEnv
-                        also address:port, *.suffix or *. A bare host means port 443, and port 80 too in a Job's pod or
-                        with ProxyEnv. A wildcard covers every port unless it names one, and never matches a cluster
-                        name or a private or link-local address.
+                        hosts are the API's host names, such as api.example.com or api.example.com:8443, in any letter case. A name
+                        without a port means port 443. In a Job's pod, or with capture: ProxyEnv, it also means port 80. IP addresses
+                        other than loopback, and the wildcards *.example.com and *, need capture: ProxyEnv. A wildcard without a port
+                        covers every port. No wildcard matches a name inside the cluster, or a private or link-local address.
                       items:
                         description: Host is a host name, address or wildcard, with
                           an optional port.
@@ -178,16 +184,17 @@ spec:
                       x-kubernetes-list-type: atomic
                     maxConcurrent:
                       description: |-
-                        maxConcurrent is the most calls in flight at once. A call holds its slot until the response
-                        body ends, or moves no byte for 10 minutes.
+                        maxConcurrent is the most calls that may be in flight at once. A call is in flight until the body of its answer
+                        ends, or until no byte has moved for 10 minutes.
                       format: int32
                       maximum: 1000000
                       minimum: 1
                       type: integer
                     maxCooldown:
                       default: 1h
-                      description: maxCooldown is the longest Retry-After believed
-                        before one call tests the API again.
+                      description: |-
+                        maxCooldown is the longest wait that the pacer accepts from the API, as in Retry-After. If the API asks for
+                        more, the pacer waits this long and then sends one call to test it.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -199,8 +206,8 @@ spec:
                           && duration(self) <= duration('8784h')
                     maxQueued:
                       default: 1000
-                      description: maxQueued is the most calls that wait in each pod.
-                        Beyond it, calls get a 429 at once.
+                      description: maxQueued is the most calls that may wait for this
+                        destination in one pod. Further calls get a 429 at once.
                       format: int32
                       maximum: 100000
                       minimum: 1
@@ -208,8 +215,9 @@ spec:
                     maxWait:
                       default: 20s
                       description: |-
-                        maxWait bounds all queueing and backoff of one call. A call that cannot go in time gets a
-                        429 with Retry-After. Keep it well under the app's own timeout; 0s never queues.
+                        maxWait is the longest that the pacer may delay one call, counting both its time in the queue and its pauses
+                        between retries. A call that cannot be sent in that time gets a 429 with Retry-After. Keep maxWait well below
+                        the app's own timeout. With 0s, calls never queue.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -228,15 +236,15 @@ spec:
                         rule: self.matches('^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$')
                     partition:
                       default: {}
-                      description: partition says whose quota a call spends.
+                      description: partition can give each host, tenant or API key
+                        its own copy of the destination's limits.
                       properties:
                         by:
                           default: Auto
                           description: |-
-                            by is Auto, None, Host, Header or Query. With Auto, declared limits cover the whole destination,
-                            and what the API says is kept apart for each host and credential. None pools everything.
-                            Host, Header and Query give each host, or each value of a header or of a query parameter,
-                            the declared limits.
+                            by chooses the groups. With Auto, all calls share the declared limits, but the waits and limits that come from
+                            the API are kept separately for each host and credential. With None, all calls share those too. With Host,
+                            Header or Query, each host, header value or query value gets its own copy of all limits.
                           enum:
                           - Auto
                           - None
@@ -245,16 +253,18 @@ spec:
                           - Query
                           type: string
                         header:
-                          description: 'header names the request header for by: Header.
-                            Only a keyed hash of its value leaves the pod.'
+                          description: |-
+                            header is the request header whose value chooses the group, for by: Header. Calls without it share one group.
+                            The manager sees only a keyed hash of the value.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
                           - message: must be a header name such as X-Tenant
                             rule: self.matches('^[-_.a-zA-Z0-9]+$')
                         query:
-                          description: 'query names the query parameter for by: Query.
-                            Only a keyed hash of its value leaves the pod.'
+                          description: |-
+                            query is the query parameter whose value chooses the group, for by: Query. Calls without it share one group. The
+                            manager sees only a keyed hash of the value.
                           maxLength: 128
                           type: string
                           x-kubernetes-validations:
@@ -271,9 +281,9 @@ spec:
                         rule: (has(self.by) && self.by == 'Query') == has(self.query)
                     paths:
                       description: |-
-                        paths narrow the destination to these prefixes, by whole segment: /repos covers /repos/a
-                        but not /repository. A segment that is * or {name} matches any one segment. A call to the host
-                        that matches no path goes unpaced, and is counted.
+                        paths limit the destination to calls whose path starts with one of these prefixes. Whole segments are compared,
+                        so /repos covers /repos/a but not /repository. A segment written as * or {name} matches any one segment. A call
+                        to the host that matches no destination's paths is sent unpaced, and counted as unmatched.
                       items:
                         description: Path is a prefix of a URL's path.
                         maxLength: 256
@@ -289,23 +299,26 @@ spec:
                       x-kubernetes-list-type: atomic
                     rates:
                       description: |-
-                        rates are ceilings that all hold at once; what the API says can only lower them.
-                        With none, the pacer learns the limit.
+                        rates are the most that the pods may send, such as {requests: 100, per: 1m}. A call must fit within all of them.
+                        The pacer goes slower still if the API asks it to. With no rates, the pacer finds the limit from the API's
+                        answers.
                       items:
-                        description: Rate is a limit on requests or tokens over time.
+                        description: Rate is a limit on requests or on LLM tokens
+                          over time. Set either requests or tokens, and either per
+                          or every.
                         properties:
                           burst:
                             description: |-
-                              burst makes the rate a token bucket of this size. Without it, no span of per ever holds more
-                              than the number, and calls spread over the span with a tenth (at least one) at once.
+                              burst is how many requests or tokens may go at once after a quiet time. It turns a rate with per into a token
+                              bucket of this size, so one period can hold the burst as well as the number.
                             format: int64
                             maximum: 1000000000000
                             minimum: 1
                             type: integer
                           every:
                             description: |-
-                              every makes the number a budget for each Minute, Hour, Day or Month of the calendar. All that is
-                              left of it may go at once. After a window that was used up, calls are spread over the next.
+                              every makes the number a budget for each calendar Minute, Hour, Day or Month. The whole budget may be spent at
+                              once. If it is used up, calls are spread evenly over the next period.
                             enum:
                             - Minute
                             - Hour
@@ -313,8 +326,9 @@ spec:
                             - Month
                             type: string
                           per:
-                            description: per is the span of time that the number applies
-                              to. Set either per or every.
+                            description: |-
+                              per is the length of the period, such as 1s or 1m. Unless burst is set, a tenth of the number (at least one) may
+                              go at once, the rest are spread evenly, and no period of this length ever holds more than the number.
                             maxLength: 24
                             type: string
                             x-kubernetes-validations:
@@ -326,15 +340,15 @@ spec:
                                 && duration(self) <= duration('8784h')
                           requests:
                             description: requests is the number of calls allowed in
-                              each per or every.
+                              the period that per or every gives.
                             format: int64
                             maximum: 1000000000000
                             minimum: 1
                             type: integer
                           timeZone:
                             description: |-
-                              timeZone is the IANA name of the zone whose calendar every follows, such as America/Los_Angeles.
-                              The default is UTC.
+                              timeZone is the time zone in which the periods of every begin, as an IANA name such as America/Los_Angeles. The
+                              default is UTC.
                             maxLength: 64
                             type: string
                             x-kubernetes-validations:
@@ -343,8 +357,9 @@ spec:
                                 >= 0
                           tokens:
                             description: |-
-                              tokens is the number of LLM tokens allowed in each per or every. A call is charged an estimate from
-                              its size and stated maximum output, which the API's token headers then correct.
+                              tokens is the number of LLM tokens allowed in the period that per or every gives. A call is first charged an
+                              estimate, based on its size and its maximum output. The usage that its answer reports then replaces the
+                              estimate.
                             format: int64
                             maximum: 1000000000000
                             minimum: 1
@@ -373,24 +388,25 @@ spec:
                       x-kubernetes-list-type: atomic
                     reserve:
                       description: |-
-                        reserve is the most of each burst, window and set of slots that calls leave for higher
-                        priorities, in percent. Without it that is 20.
+                        reserve is the largest part of each limit, in percent, that calls of a lower priority leave unused for calls of
+                        a higher one. The default is 20.
                       format: int32
                       maximum: 90
                       minimum: 0
                       type: integer
                     responses:
                       description: |-
-                        responses are rules for reading this API's answers, tried before the built-in ones.
-                        The first that matches gives the verdict.
+                        responses are your own rules for recognising this API's refusals and errors. They are tried in order, before the
+                        built-in rules, and the first that matches an answer decides what it means.
                       items:
                         description: |-
-                          ResponseRule gives a verdict to the answers that meet all of its conditions. equals and contains
-                          test the header or the JSON field that the rule names, or else the body.
+                          ResponseRule says what one kind of answer from the API means. An answer matches if it meets all of the rule's
+                          conditions. equals and contains test the header or JSON field that the rule names. If it names neither, they
+                          test the body.
                         properties:
                           contains:
-                            description: contains is text that occurs in the value,
-                              in any letter case.
+                            description: contains is text that must occur somewhere
+                              in the value, in any letter case.
                             maxLength: 256
                             minLength: 1
                             type: string
@@ -398,8 +414,9 @@ spec:
                             anyOf:
                             - type: integer
                             - type: string
-                            description: 'equals is the whole value, in any letter
-                              case: text or a whole number. Quote true and false.'
+                            description: |-
+                              equals is the text or whole number that the whole value must equal, in any letter case. Put true and false in
+                              quotes.
                             maxLength: 256
                             minLength: 1
                             x-kubernetes-int-or-string: true
@@ -418,9 +435,9 @@ spec:
                               rule: self.matches('^[-_.a-zA-Z0-9]+$')
                           json:
                             description: |-
-                              json is the path to a field that a JSON body must have, as keys joined by dots: error.code.
-                              In a list any item may match, unless the next key is an index. With no equals or contains,
-                              the field must not be null, false, 0 or empty.
+                              json names a field that the answer's JSON body must have, as keys joined by dots, such as error.code. Where the
+                              path crosses a list, any item may match. To test one item, give its index, as in errors.0.type. Without equals
+                              or contains, the field must not be null, false, 0 or empty.
                             maxLength: 128
                             type: string
                             x-kubernetes-validations:
@@ -428,17 +445,17 @@ spec:
                                 or errors.0.type, with no $, * or brackets
                               rule: self.matches('^[-_@:a-zA-Z0-9]+([.][-_@:a-zA-Z0-9]+)*$')
                           status:
-                            description: status is the answer's status code. Without
-                              it, the rule applies under any status.
+                            description: status is the status code that the answer
+                              must have. Without it, any status matches.
                             format: int32
                             maximum: 999
                             minimum: 200
                             type: integer
                           verdict:
                             description: |-
-                              verdict is Throttled for a rate limit, Exhausted for a spent plan, Blocked for a firewall,
-                              Unavailable for an outage, or Permanent for an error that waiting does not cure.
-                              A 2xx that carries data is never sent again, whatever the verdict.
+                              verdict says what the answer means. Throttled is a rate limit, and Unavailable is an outage: the pacer retries
+                              these where that is safe. Exhausted is a spent plan, Blocked is a firewall, and Permanent is any other error:
+                              these go straight to the app. A 2xx answer that carries data is never retried, whatever the verdict.
                             enum:
                             - Throttled
                             - Exhausted
@@ -449,7 +466,8 @@ spec:
                             type: string
                           wait:
                             description: wait is how long calls pause after such an
-                              answer, unless it states a wait of its own.
+                              answer. If the answer states its own wait, that is used
+                              instead.
                             maxLength: 24
                             type: string
                             x-kubernetes-validations:
@@ -484,21 +502,22 @@ spec:
                       x-kubernetes-list-type: atomic
                     retry:
                       default: {}
-                      description: retry says how a throttled or failed call is sent
-                        again, where that is safe.
+                      description: |-
+                        retry says how often and how soon a throttled or failed call is sent again. Only calls that are safe to repeat
+                        are retried.
                       properties:
                         attempts:
                           default: 5
-                          description: 'attempts is the most tries of one call, counting
-                            the first: 1 never retries.'
+                          description: attempts is the most times that one call is
+                            sent, counting the first. 1 turns retries off.
                           format: int32
                           maximum: 100
                           minimum: 1
                           type: integer
                         base:
                           default: 1s
-                          description: base is the longest sleep before the first
-                            retry.
+                          description: base is the longest random pause before the
+                            first retry. That limit doubles with each further retry.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -510,7 +529,8 @@ spec:
                               && duration(self) <= duration('8784h')
                         max:
                           default: 60s
-                          description: max is the longest sleep before any retry.
+                          description: max is the longest random pause before any
+                            retry. It does not shorten a wait that the API asked for.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -521,8 +541,9 @@ spec:
                         nonIdempotent:
                           default: Never
                           description: |-
-                            nonIdempotent is Never, or WhenThrottled to resend a POST or PATCH with no Idempotency-Key
-                            after the API refused it for its rate limit. That suits APIs that read by POST.
+                            nonIdempotent says whether to retry a POST or PATCH that has no Idempotency-Key. With Never, the app gets the
+                            API's refusal. With WhenThrottled, the call is sent again if the API refused it because of a rate limit. That
+                            suits APIs where a POST only reads data.
                           enum:
                           - Never
                           - WhenThrottled
@@ -534,39 +555,40 @@ spec:
                         rule: '!has(self.base) || duration(self.base) <= duration(self.max)'
                     routes:
                       description: |-
-                        routes give some of the calls limits of their own, or another cost. The first that matches
-                        applies, on top of the destination's limits.
+                        routes give some calls, chosen by method and path, their own limits, cost or priority. A call belongs to the
+                        first route that matches it. The destination's limits still apply to that call.
                       items:
                         description: |-
-                          Route is some of a destination's calls, with limits of their own on top of the destination's.
-                          A wait or a limit that the API gives one of its calls covers the route.
+                          Route picks some of a destination's calls by method and path, and gives them limits in addition to the
+                          destination's. If the API tells one of these calls to wait, all calls on the route wait.
                         properties:
                           cost:
                             default: 1
                             description: |-
-                              cost is how many requests a call counts as in the destination's rates; 0 is free.
-                              The call still takes one of the destination's maxConcurrent.
+                              cost is the number of requests that each call counts as in the destination's rates. With 0, the call uses none
+                              of them. It always counts as one call towards the destination's maxConcurrent.
                             format: int64
                             maximum: 1000000000
                             minimum: 0
                             type: integer
                           each:
                             description: |-
-                              each is the name of a {name} segment in paths. Each value of that segment has the route's
-                              limits to itself. Only a keyed hash of the value leaves the pod.
+                              each gives every value of one path segment its own copy of the route's limits. For example, each: id with the
+                              path /channels/{id} limits each channel separately. The manager sees only a keyed hash of the value.
                             maxLength: 32
                             pattern: ^[-_a-zA-Z0-9]+$
                             type: string
                           maxConcurrent:
-                            description: maxConcurrent is the most of the route's
-                              calls in flight at once.
+                            description: maxConcurrent is the most calls on this route
+                              that may be in flight at once.
                             format: int32
                             maximum: 1000000
                             minimum: 1
                             type: integer
                           methods:
-                            description: methods narrow the route to these HTTP methods,
-                              in capitals. With none it takes every method.
+                            description: methods limit the route to these HTTP methods,
+                              written in capitals. Without them, it matches every
+                              method.
                             items:
                               maxLength: 32
                               pattern: ^[A-Z][-A-Z]*$
@@ -577,15 +599,16 @@ spec:
                             x-kubernetes-list-type: atomic
                           name:
                             description: |-
-                              name identifies the route. It is unique within the destination, and what the route has spent
-                              stays with it through an edit.
+                              name identifies the route, and is unique within the destination. An edit keeps the count of what the route has
+                              spent, as long as the name stays the same.
                             maxLength: 63
                             pattern: ^[a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?$
                             type: string
                           paths:
                             description: |-
-                              paths narrow the route to these prefixes of the whole path, by whole segment. A segment that
-                              is * or {name} matches any one segment. With none the route takes every path.
+                              paths limit the route to calls whose path starts with one of these prefixes. Write each from the start of the
+                              URL's path. Whole segments are compared, and a segment written as * or {name} matches any one segment. Without
+                              paths, the route matches every path.
                             items:
                               maxLength: 160
                               pattern: ^(/([^/?#*{} ]*|\*|\{[-_a-zA-Z0-9]+\}))+$
@@ -595,32 +618,34 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           priority:
-                            description: priority replaces the pod's priority for
-                              the route's calls.
+                            description: priority is the priority of the route's calls.
+                              It overrides the priority of the pod.
                             enum:
                             - High
                             - Normal
                             - Low
                             type: string
                           rates:
-                            description: rates are ceilings on the route's calls.
-                              Each call counts as one request here, whatever its cost.
+                            description: |-
+                              rates are the most that the pods may send on this route. Each call counts as one request here, whatever its
+                              cost.
                             items:
-                              description: Rate is a limit on requests or tokens over
-                                time.
+                              description: Rate is a limit on requests or on LLM tokens
+                                over time. Set either requests or tokens, and either
+                                per or every.
                               properties:
                                 burst:
                                   description: |-
-                                    burst makes the rate a token bucket of this size. Without it, no span of per ever holds more
-                                    than the number, and calls spread over the span with a tenth (at least one) at once.
+                                    burst is how many requests or tokens may go at once after a quiet time. It turns a rate with per into a token
+                                    bucket of this size, so one period can hold the burst as well as the number.
                                   format: int64
                                   maximum: 1000000000000
                                   minimum: 1
                                   type: integer
                                 every:
                                   description: |-
-                                    every makes the number a budget for each Minute, Hour, Day or Month of the calendar. All that is
-                                    left of it may go at once. After a window that was used up, calls are spread over the next.
+                                    every makes the number a budget for each calendar Minute, Hour, Day or Month. The whole budget may be spent at
+                                    once. If it is used up, calls are spread evenly over the next period.
                                   enum:
                                   - Minute
                                   - Hour
@@ -628,8 +653,9 @@ spec:
                                   - Month
                                   type: string
                                 per:
-                                  description: per is the span of time that the number
-                                    applies to. Set either per or every.
+                                  description: |-
+                                    per is the length of the period, such as 1s or 1m. Unless burst is set, a tenth of the number (at least one) may
+                                    go at once, the rest are spread evenly, and no period of this length ever holds more than the number.
                                   maxLength: 24
                                   type: string
                                   x-kubernetes-validations:
@@ -642,15 +668,15 @@ spec:
                                       && duration(self) <= duration('8784h')
                                 requests:
                                   description: requests is the number of calls allowed
-                                    in each per or every.
+                                    in the period that per or every gives.
                                   format: int64
                                   maximum: 1000000000000
                                   minimum: 1
                                   type: integer
                                 timeZone:
                                   description: |-
-                                    timeZone is the IANA name of the zone whose calendar every follows, such as America/Los_Angeles.
-                                    The default is UTC.
+                                    timeZone is the time zone in which the periods of every begin, as an IANA name such as America/Los_Angeles. The
+                                    default is UTC.
                                   maxLength: 64
                                   type: string
                                   x-kubernetes-validations:
@@ -659,8 +685,9 @@ spec:
                                       timestamp(0).getHours(self) >= 0
                                 tokens:
                                   description: |-
-                                    tokens is the number of LLM tokens allowed in each per or every. A call is charged an estimate from
-                                    its size and stated maximum output, which the API's token headers then correct.
+                                    tokens is the number of LLM tokens allowed in the period that per or every gives. A call is first charged an
+                                    estimate, based on its size and its maximum output. The usage that its answer reports then replaces the
+                                    estimate.
                                   format: int64
                                   maximum: 1000000000000
                                   minimum: 1
@@ -711,9 +738,10 @@ spec:
                     scope:
                       default: Fleet
                       description: |-
-                        scope is Fleet, where all selected pods share the quota, or Pod, where each has its own. With
-                        Global, they also share it with the destination of the same name, in the policy of the same kind,
-                        namespace and name, in every cluster that uses the same store.
+                        scope says which pods share the quota. With Fleet, all the pods that the policy selects share it. With Pod, each
+                        pod has a whole quota of its own. With Global, the pods of all clusters that use the same Valkey or Redis store
+                        share it. For that, the policy's kind, namespace and name, and the destination's name, must be the same in each
+                        cluster.
                       enum:
                       - Fleet
                       - Pod
@@ -722,8 +750,8 @@ spec:
                     tls:
                       default: Inspect
                       description: |-
-                        tls is Inspect, where the sidecar decrypts calls to these hosts and so sees their answers,
-                        or Tunnel, where it paces new connections only.
+                        tls is Inspect or Tunnel. With Inspect, the sidecar decrypts calls to these hosts, so it can pace each call and
+                        read its answer. With Tunnel, it decrypts nothing, and counts each new connection as one call.
                       enum:
                       - Inspect
                       - Tunnel
@@ -795,22 +823,25 @@ spec:
                     || [0, 1, 2].all(i, i >= size(a.hosts) || !(a.hosts[i] in b.hosts))))
               mode:
                 default: Enforce
-                description: mode is Enforce, or Observe to count and report while
-                  delaying and retrying nothing.
+                description: |-
+                  mode is Enforce or Observe. Enforce paces and retries calls. Observe only counts and reports them, so use it to
+                  try a policy safely.
                 enum:
                 - Enforce
                 - Observe
                 type: string
               podSelector:
                 description: |-
-                  podSelector picks the pods, in the policy's namespace or namespaces, whose calls are paced; {} picks every pod.
-                  A pod gets its sidecar when it is created, so pods that already run need a restart.
+                  podSelector picks the pods whose calls are paced. {} picks every pod in the policy's namespace, or in the
+                  namespaces that a cluster policy selects. A pod gets its sidecar when it is created, so restart the pods that
+                  are already running.
                 properties:
                   matchExpressions:
-                    description: matchExpressions are further requirements that a
-                      pod's labels must all meet.
+                    description: matchExpressions are further conditions on the labels.
+                      All of them must be met.
                     items:
-                      description: LabelRequirement is one condition on a pod's labels.
+                      description: LabelRequirement is one condition on the labels
+                        of a pod or namespace.
                       properties:
                         key:
                           description: key is the label's name.
@@ -820,7 +851,9 @@ spec:
                           - message: must be a label name, such as app or example.com/team
                             rule: '!format.qualifiedName().validate(self).hasValue()'
                         operator:
-                          description: operator relates the label to values.
+                          description: |-
+                            operator says how the label is tested. In and NotIn compare it with values. Exists and DoesNotExist ask only
+                            whether it is set.
                           enum:
                           - In
                           - NotIn
@@ -862,7 +895,8 @@ spec:
                       - message: 'must be a label value: letters, digits, ''-'', ''_''
                           and ''.'''
                         rule: self.matches('^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$')
-                    description: matchLabels are labels that a pod must all have.
+                    description: matchLabels are the labels that a pod or namespace
+                      must have, each with the given value.
                     maxProperties: 32
                     type: object
                     x-kubernetes-validations:
@@ -871,22 +905,23 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               priorities:
-                description: priorities say whose calls go first. The first rule that
-                  selects a pod applies, and other pods are Normal.
+                description: |-
+                  priorities decide which pods' calls go first when calls have to wait. A pod gets its priority from the first
+                  rule that selects it. Pods that no rule selects are Normal.
                 items:
                   description: PriorityRule gives some of a policy's pods a priority.
                   properties:
                     namespaceSelector:
                       description: |-
-                        namespaceSelector picks the pods by their namespace's labels, in a ClusterRateLimitPolicy only.
-                        Without it the rule takes every namespace of the policy.
+                        namespaceSelector picks pods by the labels of their namespace. Only a ClusterRateLimitPolicy may set it. Without
+                        it, the rule applies in every namespace of the policy.
                       properties:
                         matchExpressions:
-                          description: matchExpressions are further requirements that
-                            a pod's labels must all meet.
+                          description: matchExpressions are further conditions on
+                            the labels. All of them must be met.
                           items:
-                            description: LabelRequirement is one condition on a pod's
-                              labels.
+                            description: LabelRequirement is one condition on the
+                              labels of a pod or namespace.
                             properties:
                               key:
                                 description: key is the label's name.
@@ -896,7 +931,9 @@ spec:
                                 - message: must be a label name, such as app or example.com/team
                                   rule: '!format.qualifiedName().validate(self).hasValue()'
                               operator:
-                                description: operator relates the label to values.
+                                description: |-
+                                  operator says how the label is tested. In and NotIn compare it with values. Exists and DoesNotExist ask only
+                                  whether it is set.
                                 enum:
                                 - In
                                 - NotIn
@@ -939,8 +976,8 @@ spec:
                             - message: 'must be a label value: letters, digits, ''-'',
                                 ''_'' and ''.'''
                               rule: self.matches('^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$')
-                          description: matchLabels are labels that a pod must all
-                            have.
+                          description: matchLabels are the labels that a pod or namespace
+                            must have, each with the given value.
                           maxProperties: 32
                           type: object
                           x-kubernetes-validations:
@@ -950,15 +987,15 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     podSelector:
-                      description: podSelector picks the pods by their labels. Without
-                        it the rule takes every pod.
+                      description: podSelector picks pods by their labels. Without
+                        it, the rule applies to every pod of the policy.
                       properties:
                         matchExpressions:
-                          description: matchExpressions are further requirements that
-                            a pod's labels must all meet.
+                          description: matchExpressions are further conditions on
+                            the labels. All of them must be met.
                           items:
-                            description: LabelRequirement is one condition on a pod's
-                              labels.
+                            description: LabelRequirement is one condition on the
+                              labels of a pod or namespace.
                             properties:
                               key:
                                 description: key is the label's name.
@@ -968,7 +1005,9 @@ spec:
                                 - message: must be a label name, such as app or example.com/team
                                   rule: '!format.qualifiedName().validate(self).hasValue()'
                               operator:
-                                description: operator relates the label to values.
+                                description: |-
+                                  operator says how the label is tested. In and NotIn compare it with values. Exists and DoesNotExist ask only
+                                  whether it is set.
                                 enum:
                                 - In
                                 - NotIn
@@ -1011,8 +1050,8 @@ spec:
                             - message: 'must be a label value: letters, digits, ''-'',
                                 ''_'' and ''.'''
                               rule: self.matches('^([a-zA-Z0-9]([-_.a-zA-Z0-9]*[a-zA-Z0-9])?)?$')
-                          description: matchLabels are labels that a pod must all
-                            have.
+                          description: matchLabels are the labels that a pod or namespace
+                            must have, each with the given value.
                           maxProperties: 32
                           type: object
                           x-kubernetes-validations:
@@ -1022,8 +1061,8 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     priority:
-                      description: priority is that of the pods' calls, unless a route
-                        gives another.
+                      description: priority is the priority of the selected pods'
+                        calls. A route that has a priority overrides it.
                       enum:
                       - High
                       - Normal
@@ -1047,8 +1086,8 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: status shows what the pods are doing and what the APIs have
-              said.
+            description: status shows whether the pods are paced, how fast they call
+              each API, and which limits apply.
             properties:
               conditions:
                 description: conditions are Ready, PodsPaced and, only while true,

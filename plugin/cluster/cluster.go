@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -26,13 +27,17 @@ import (
 type Client struct {
 	// Namespace is empty for all namespaces.
 	Namespace string
+	Kube      kubernetes.Interface
 	Core      corev1client.CoreV1Interface
 	policies  rest.Interface
 }
 
 // New returns a client. It makes no call.
 func New(restConfig *rest.Config, namespace string) (*Client, error) {
-	core, err := corev1client.NewForConfig(restConfig)
+	restConfig = rest.CopyConfig(restConfig)
+	// Commands make few calls, which the default limit of 5 a second would only slow down.
+	restConfig.QPS = -1
+	kube, err := kubernetes.NewForConfig(restConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -40,12 +45,11 @@ func New(restConfig *rest.Config, namespace string) (*Client, error) {
 	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
-	restConfig = rest.CopyConfig(restConfig)
 	restConfig.APIPath = "/apis"
 	restConfig.GroupVersion = &v1alpha1.GroupVersion
 	restConfig.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	policies, err := rest.RESTClientFor(restConfig)
-	return &Client{Namespace: namespace, Core: core, policies: policies}, err
+	return &Client{Namespace: namespace, Kube: kube, Core: kube.CoreV1(), policies: policies}, err
 }
 
 // Pod reads a pod.

@@ -31,7 +31,7 @@ type webhook struct {
 
 // NewWebhook returns the handler that injects new pods. It never refuses one.
 func NewWebhook(options Options, cached, uncached client.Reader) admission.Handler {
-	return &webhook{options: options, cached: cached, uncached: uncached}
+	return &webhook{options: options, cached: cached, uncached: freshReader{uncached}}
 }
 
 func (w *webhook) Handle(ctx context.Context, request admission.Request) admission.Response {

@@ -181,6 +181,7 @@ func TestWebhookOnAnAPIServer(t *testing.T) {
 		}
 	})
 	t.Run("a cluster policy or a label that has only just come", s.testClusterPoliciesAheadOfTheCache)
+	t.Run("a new policy is seen whether or not lists go straight to etcd", s.testEitherFormOfListSeesANewPolicy)
 	t.Run("a LimitRange that admits the app admits the sidecar", func(t *testing.T) {
 		must(t, s.Create(t.Context(), &corev1.LimitRange{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "range"},

@@ -5,7 +5,11 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/ ./cmd/manager ./cmd/pacer
+# The image's name gives the programs their version.
+ARG IMG=egress-pacer:dev
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags="-s -w -X github.com/egress-pacer/egress-pacer/pacer/version.stamped=$(hack/version.sh "$IMG")" \
+    -o /out/ ./cmd/manager ./cmd/pacer
 
 FROM scratch
 COPY --from=build /out/manager /out/pacer /

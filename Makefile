@@ -7,7 +7,8 @@ FUZZ_TIME ?= 30s
 export CGO_ENABLED := 0
 
 MODULES := $(patsubst %/go.mod,%,./go.mod $(wildcard hack/*/go.mod test/*/go.mod))
-BUILD := go build -ldflags='-s -w'
+VERSION := $(shell hack/version.sh '$(IMG)')
+BUILD := go build -ldflags='-s -w -X github.com/egress-pacer/egress-pacer/pacer/version.stamped=$(VERSION)'
 WITH_CONTROL_PLANE := hack/with-control-plane.sh
 # `make vet` runs every check. `go test` would repeat a few, over all dependencies, for each kind of build.
 TEST := test -count=1 -vet=off
@@ -31,7 +32,7 @@ image-archive: ## Write the image IMG for ARCH to dist/image.tar, with no Docker
 		-root '$(CURDIR)/dist/root' -output '$(CURDIR)/dist/image.tar'
 
 image-push: ## Build IMG for amd64 and arm64 with Docker, and push it.
-	docker buildx build --platform linux/amd64,linux/arm64 --tag '$(IMG)' --push .
+	docker buildx build --platform linux/amd64,linux/arm64 --build-arg 'IMG=$(IMG)' --tag '$(IMG)' --push .
 
 package: ## Write the chart and the plugin to dist/release/. IMG's tag is their version.
 	hack/with-tool.sh helm hack/package.sh '$(IMG)'

@@ -34,6 +34,7 @@ import (
 	"github.com/egress-pacer/egress-pacer/controllers/policy"
 	"github.com/egress-pacer/egress-pacer/controllers/store"
 	"github.com/egress-pacer/egress-pacer/pacer/config"
+	"github.com/egress-pacer/egress-pacer/pacer/version"
 )
 
 // streamPort is the port of the manager's Service that sidecars dial.
@@ -74,6 +75,8 @@ func Run(stop context.Context, restConfig *rest.Config, options Options) error {
 	defer listener.Close()
 
 	options.Sidecar.ManagerAddress, options.Sidecar.ManagerCA = net.JoinHostPort(keeper.DNSName(), streamPort), keeper.CA
+	versions := policy.Versions{Manager: version.Current(), Sidecar: podinfo.VersionOf(options.Sidecar.Image, version.Current())}
+	options.Sidecar.Version = versions.Sidecar
 	options.Sidecar.ClusterPolicies = options.ClusterPolicies
 	injector := &webhook.Admission{Handler: inject.NewWebhook(options.Sidecar, mgr.GetClient(), mgr.GetAPIReader())}
 	mgr.GetWebhookServer().Register(inject.Path, draining(stop, injector))
@@ -88,7 +91,7 @@ func Run(stop context.Context, restConfig *rest.Config, options Options) error {
 		return fmt.Errorf("set up the store: %w", err)
 	}
 	err = errors.Join(
-		policy.Setup(mgr, h, keeper, reach, globalKeys),
+		policy.Setup(mgr, h, keeper, reach, globalKeys, versions),
 		keeper.Setup(ctx, mgr),
 		h.WatchPods(ctx),
 		mgr.Add(&hub.Server{Hub: h, Client: mgr.GetClient(), Listener: listener}),

@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // MaxSpenders is how many spenders a destination lists.
 const MaxSpenders = 10
@@ -24,9 +21,12 @@ type Spender struct {
 	// throttled counts the API's rate-limit answers.
 	// +optional
 	Throttled int64 `json:"throttled,omitempty"`
-	// callsPerSecond is the recent rate of calls.
+	// rate is the recent rate of calls, as in 4.75/s or 30/min.
 	// +optional
-	CallsPerSecond *resource.Quantity `json:"callsPerSecond,omitempty"`
+	Rate string `json:"rate,omitempty"`
+	// callsPerSecond is the same rate as a number, for programs.
+	// +optional
+	CallsPerSecond Decimal `json:"callsPerSecond,omitempty"`
 	// meanWait is how long a recent call waited for its permit, on average.
 	// +optional
 	MeanWait *metav1.Duration `json:"meanWait,omitempty"`

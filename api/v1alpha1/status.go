@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Condition types.
 const (
@@ -144,6 +141,10 @@ type RateLimitPolicyStatus struct {
 	// +listType=atomic
 	UnpacedPods []UnpacedPod `json:"unpacedPods,omitempty"`
 
+	// sidecars shows the pods whose sidecar is not the version that new pods get.
+	// +optional
+	Sidecars *Sidecars `json:"sidecars,omitempty"`
+
 	// tlsRefusals are the clients that would not accept the sidecar's certificate, newest first and at
 	// most 50. They outlive their pods, so that later pods tunnel these hosts from their first call.
 	// +optional
@@ -252,9 +253,12 @@ type DestinationStatus struct {
 	// global says how clusters share the quota. It is present only with scope Global and a store.
 	// +optional
 	Global *GlobalStatus `json:"global,omitempty"`
-	// callsPerSecond is the recent rate of calls.
+	// rate is the recent rate of calls, as in 4.75/s or 30/min.
 	// +optional
-	CallsPerSecond *resource.Quantity `json:"callsPerSecond,omitempty"`
+	Rate string `json:"rate,omitempty"`
+	// callsPerSecond is the same rate as a number, for programs.
+	// +optional
+	CallsPerSecond Decimal `json:"callsPerSecond,omitempty"`
 	// calls counts the calls sent to the API, retries included.
 	Calls int64 `json:"calls"`
 	// throttled counts the API's rate-limit answers.
@@ -303,12 +307,15 @@ type Limit struct {
 	// covers says which calls an advertised or learned limit binds.
 	// +optional
 	Covers Coverage `json:"covers,omitempty"`
-	// requestsPerSecond is the allowed rate of calls.
+	// allows is the limit in words, as in "100/min, 6 at once".
 	// +optional
-	RequestsPerSecond *resource.Quantity `json:"requestsPerSecond,omitempty"`
-	// tokensPerSecond is the allowed rate of tokens.
+	Allows string `json:"allows,omitempty"`
+	// requestsPerSecond is the allowed rate of calls as a number, for programs.
 	// +optional
-	TokensPerSecond *resource.Quantity `json:"tokensPerSecond,omitempty"`
+	RequestsPerSecond Decimal `json:"requestsPerSecond,omitempty"`
+	// tokensPerSecond is the allowed rate of tokens as a number, for programs.
+	// +optional
+	TokensPerSecond Decimal `json:"tokensPerSecond,omitempty"`
 	// concurrent is the allowed number of calls in flight.
 	// +optional
 	Concurrent int64 `json:"concurrent,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"github.com/egress-pacer/egress-pacer/controllers"
 	"github.com/egress-pacer/egress-pacer/controllers/inject"
 	"github.com/egress-pacer/egress-pacer/controllers/store"
+	"github.com/egress-pacer/egress-pacer/pacer/version"
 )
 
 // parseFlags reads the command line. controller-runtime adds --kubeconfig.
@@ -40,6 +41,7 @@ func parseFlags() (options controllers.Options, level slog.Level, err error) {
 	flag.Func("image-pull-secrets", "the sidecar's pull secrets, separated by commas", list(&sidecar.PullSecrets))
 	resources := flag.String("sidecar-resources", "{}", "the sidecar's requests and limits, as JSON")
 	flag.BoolVar(&sidecar.LogCalls, "sidecar-log-calls", false, "have sidecars log a line for each call")
+	version.AddFlag(flag.CommandLine)
 	flag.Parse()
 	if options.Namespace == "" || sidecar.Image == "" {
 		return options, level, errors.New("--namespace and --image are required")

@@ -18,6 +18,7 @@ import (
 
 	"github.com/egress-pacer/egress-pacer/pacer/sidecar"
 	"github.com/egress-pacer/egress-pacer/pacer/timerslack"
+	"github.com/egress-pacer/egress-pacer/pacer/version"
 )
 
 func main() {
@@ -84,6 +85,7 @@ func parseOptions(args []string) (sidecar.Options, error) {
 		return nil
 	})
 	addPodFlags(flags, &o.Pod)
+	version.AddFlag(flags)
 	_ = flags.Parse(args) // It exits on an error.
 
 	switch {

@@ -33,7 +33,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: manager
-          image: "egress-pacer:0.1.0"
+          image: "egress-pacer:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - --name=egress-pacer
@@ -52,7 +52,7 @@ spec:
                 fieldRef:
                   fieldPath: metadata.namespace
             - name: SIDECAR_IMAGE
-              value: "egress-pacer:0.1.0"
+              value: "egress-pacer:0.2.0"
           ports:
             - name: webhook
               containerPort: 9443

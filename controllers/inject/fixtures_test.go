@@ -16,6 +16,7 @@ import (
 
 var testOptions = Options{
 	Image:          "example.com/egress-pacer:1",
+	Version:        "1.0.0",
 	PullSecrets:    []string{"registry"},
 	Resources:      corev1.ResourceRequirements{Requests: amounts("cpu=10m memory=24Mi"), Limits: amounts("memory=256Mi")},
 	ManagerAddress: "egress-pacer.egress-pacer.svc:9444",

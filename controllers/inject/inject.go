@@ -18,7 +18,9 @@ import (
 
 // Options are the settings that all sidecars share.
 type Options struct {
-	Image       string
+	Image string
+	// Version is the image's version, and a valid label value.
+	Version     string
 	PullPolicy  corev1.PullPolicy
 	PullSecrets []string
 	// Resources size the sidecar, unless a pod's annotations or its namespace call for other values.

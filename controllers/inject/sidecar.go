@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 	"github.com/egress-pacer/egress-pacer/pacer/config"
@@ -43,6 +44,7 @@ func (in *injection) addSidecar() {
 	spec := &in.pod.Spec
 	spec.InitContainers = slices.Insert(spec.InitContainers, 0, in.sidecarContainer())
 	spec.Volumes = append(spec.Volumes, in.volumes()...)
+	metav1.SetMetaDataLabel(&in.pod.ObjectMeta, podinfo.VersionLabel, in.options.Version)
 	in.annotate(evictableAnnotation, strings.Join(append(podinfo.Words(in.pod.Annotations[evictableAnnotation]), toolsVolume), ","))
 	// A projected token is invalid in a pod that names no account.
 	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, "default")
@@ -81,6 +83,7 @@ func (in *injection) sidecarContainer() corev1.Container {
 			{Name: "GOMAXPROCS", Value: fmt.Sprint(max(2, in.resources.Requests.Cpu().Value()))},
 			{Name: managerCAVariable, Value: in.options.ManagerCA()},
 			in.record.Variable(),
+			{Name: podinfo.VersionVariable, Value: in.options.Version},
 		},
 		// The hook holds the next container back as a startup probe would, but a second sooner.
 		Lifecycle: &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{

@@ -3,6 +3,7 @@ package podinfo
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,6 +27,12 @@ type Problem struct {
 	Reason string
 	// Message gives the cause and the cure.
 	Message string
+}
+
+// CuredByRestart reports whether a new pod is the whole cure, with no other step before it.
+func (p *Problem) CuredByRestart() bool {
+	lacksSomething := p.Reason == v1alpha1.ReasonNotInjected || p.Reason == v1alpha1.ReasonNeedsRestart
+	return lacksSomething && strings.Contains(p.Message, "; "+restartIt)
 }
 
 func problem(reason, message string) *Problem { return &Problem{Reason: reason, Message: message} }

@@ -33,4 +33,7 @@ func ReadRecord(pod *corev1.Pod) Record {
 	return r
 }
 
-func isRecord(variable corev1.EnvVar) bool { return variable.Name == recordVariable }
+// isNote reports whether a variable of the sidecar is one that the webhook left for this package.
+func isNote(variable corev1.EnvVar) bool {
+	return variable.Name == recordVariable || variable.Name == VersionVariable
+}

@@ -21,3 +21,9 @@ func FromSidecar(entry v1alpha1.UnpacedPod) bool {
 		return false
 	}
 }
+
+// CuredByRollout reports whether an entry in status needs nothing but what RestartCommand does.
+func CuredByRollout(entry v1alpha1.UnpacedPod) bool {
+	problem := Problem{Reason: entry.Reason, Message: entry.Message}
+	return problem.CuredByRestart() && strings.Contains(entry.Message, rolloutRestart)
+}

@@ -32,7 +32,7 @@ func Trim(pod *corev1.Pod) *corev1.Pod {
 			Name:          container.Name,
 			Image:         container.Image,
 			RestartPolicy: container.RestartPolicy,
-			Env:           only(container.Env, isRecord),
+			Env:           only(container.Env, isNote),
 		}}
 		// A refusal of the sidecar's certificate is remembered by image and trust-files.
 		trimmed.Annotations = annotationsOf(pod, TrustFilesAnnotation)

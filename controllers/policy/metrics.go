@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 	"github.com/egress-pacer/egress-pacer/pacer/config"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet/leader"
@@ -35,6 +36,9 @@ func labelsOf(name permit.LimitName) []string {
 
 var (
 	connectedMetric = prometheus.NewDesc("egress_pacer_sidecars_connected", "Sidecars with a stream to the leader.", nil, nil)
+	buildMetric     = prometheus.NewDesc("egress_pacer_build_info", "1, with the versions of this manager and of the sidecar that it injects.",
+		[]string{"version", "sidecar_version"}, nil)
+	sidecarsMetric  = policyMetric("sidecars", "Sidecars of the selected pods, by how their version stands to the one that new pods get.", "age")
 	readyMetric     = policyMetric("policy_ready", "1 while the policy is in force.")
 	podsMetric      = policyMetric("pods", "Selected pods, by whether they are paced.", "paced")
 	workloadsMetric = destinationMetric("workloads", "Selected workloads, by whether a call from them to the destination has been seen.", "called")
@@ -69,6 +73,7 @@ type collector struct{ reporter *reporter }
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
+	series{out: out}.gauge(buildMetric, 1, c.reporter.versions.Manager, c.reporter.versions.Sidecar)
 	h := c.reporter.hub
 	if !h.Leading(time.Now()) {
 		return
@@ -85,6 +90,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		policy.gauge(storeFailingMetric, oneIf(storeFailing(&latest.status)))
 		policy.gauge(podsMetric, float64(latest.pods.paced), "true")
 		policy.gauge(podsMetric, float64(latest.pods.selected-latest.pods.paced), "false")
+		for _, age := range podinfo.Ages {
+			policy.gauge(sidecarsMetric, float64(latest.sidecars[age]), string(age))
+		}
 		for _, d := range latest.status.Destinations {
 			policy.gauge(workloadsMetric, float64(latest.workloads[d.Name].called), d.Name, "true")
 			policy.gauge(workloadsMetric, float64(latest.workloads[d.Name].silent), d.Name, "false")

@@ -30,8 +30,9 @@ type podCount struct {
 	recheckAt time.Time
 }
 
-// describePods brings the part of a status that concerns running pods up to date.
-func describePods(now time.Time, status *v1alpha1.RateLimitPolicyStatus, policy *config.Policy, policyCreated time.Time, pods []hub.Pod) podCount {
+// describePods brings the part of a status that concerns running pods up to date. restart is the
+// command that restarts the policy's workloads.
+func describePods(now time.Time, status *v1alpha1.RateLimitPolicyStatus, policy *config.Policy, policyCreated time.Time, pods []hub.Pod, restart string) podCount {
 	var count podCount
 	var unpaced []v1alpha1.UnpacedPod
 	diagnoser := &podinfo.Diagnoser{Policy: policy}
@@ -61,6 +62,9 @@ func describePods(now time.Time, status *v1alpha1.RateLimitPolicyStatus, policy 
 	status.Pods = fmt.Sprintf("%d/%d", count.paced, count.selected)
 	status.UnpacedPods = firstOf(unpaced, v1alpha1.MaxUnpacedPods)
 	condition := podsCondition(count, unpaced, status.Destinations)
+	if slices.ContainsFunc(unpaced, podinfo.CuredByRollout) {
+		condition.Message += " (To restart every workload that needs it: " + restart + ")"
+	}
 	condition.Type = v1alpha1.ConditionPodsPaced
 	condition.ObservedGeneration = status.ObservedGeneration
 	meta.SetStatusCondition(&status.Conditions, condition)

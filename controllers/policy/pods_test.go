@@ -70,7 +70,7 @@ func TestWhatASidecarReportsComesWithItsCure(t *testing.T) {
 		{old, v1alpha1.ReasonNeedsRestart, "ignores the policy's responses; restart it"},
 	} {
 		var status v1alpha1.RateLimitPolicyStatus
-		describePods(now, &status, inspecting(), now, []hub.Pod{c.pod})
+		describePods(now, &status, inspecting(), now, []hub.Pod{c.pod}, "")
 		got := status.UnpacedPods
 		if status.Pods != "0/1" || got[0].Reason != c.reason || !strings.Contains(got[0].Message, c.says) || !podinfo.FromSidecar(got[0]) {
 			t.Errorf("got %s and %+v, want %s and %q", status.Pods, got, c.reason, c.says)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/controllers/hub"
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
 )
 
@@ -39,6 +40,7 @@ type reporter struct {
 	hub        *hub.Hub
 	publisher  *publisher
 	namespaces *trigger
+	versions   Versions
 
 	mu      sync.Mutex
 	records map[client.ObjectKey]*statusRecord
@@ -61,8 +63,9 @@ type statusRecord struct {
 
 // report is a status, with the counts that only metrics show in full.
 type report struct {
-	status v1alpha1.RateLimitPolicyStatus
-	pods   podCount
+	status   v1alpha1.RateLimitPolicyStatus
+	pods     podCount
+	sidecars map[podinfo.Age]int32
 	// workloads and spenders are keyed by the destination's name.
 	workloads map[string]workloadCount
 	spenders  map[string]map[fleet.Spender]fleet.Spending
@@ -139,7 +142,9 @@ func (r *reporter) updateLocked(record *statusRecord, policy *v1alpha1.RateLimit
 	record.callers.add(reporting)
 	next.workloads = record.callers.describe(status, seen.pods)
 	newRefusals := rememberRefusals(seen.at, status, seen.compiled, reporting)
-	next.pods = describePods(seen.at, status, seen.compiled, policy.CreationTimestamp.Time, seen.pods)
+	restart := podinfo.RestartCommand(policy.Namespace, seen.compiled.Name)
+	next.pods = describePods(seen.at, status, seen.compiled, policy.CreationTimestamp.Time, seen.pods, restart)
+	next.sidecars = describeSidecars(status, r.versions, seen.pods, restart)
 	before := record.latest.Swap(next)
 
 	r.announceBudgets(policy, &before.status, status)

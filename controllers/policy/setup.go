@@ -46,7 +46,7 @@ const (
 
 // Setup adds both reconcilers to a manager, and has the hub and the keeper call on them.
 // globalKeys is nil if there is no store.
-func Setup(mgr manager.Manager, h *hub.Hub, keeper *certificate.Keeper, reach Reach, globalKeys GlobalKeys) error {
+func Setup(mgr manager.Manager, h *hub.Hub, keeper *certificate.Keeper, reach Reach, globalKeys GlobalKeys, versions Versions) error {
 	namespaces, policies := &trigger{}, &trigger{}
 	p := &publisher{
 		client: mgr.GetClient(), uncached: mgr.GetAPIReader(), hub: h, keeper: keeper, reach: reach,
@@ -54,7 +54,7 @@ func Setup(mgr manager.Manager, h *hub.Hub, keeper *certificate.Keeper, reach Re
 	}
 	r := &reporter{
 		client: mgr.GetClient(), uncached: mgr.GetAPIReader(), events: mgr.GetEventRecorder("egress-pacer"),
-		hub: h, publisher: p, namespaces: namespaces, records: map[client.ObjectKey]*statusRecord{},
+		hub: h, publisher: p, namespaces: namespaces, versions: versions, records: map[client.ObjectKey]*statusRecord{},
 	}
 	h.ConfigWanted = func(namespace string) { namespaces.request(namespace, "", 0) }
 	h.PolicyChanged = func(id fleet.PolicyID) { policies.request(id.Namespace, id.Name, gatherFor) }

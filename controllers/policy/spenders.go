@@ -92,7 +92,7 @@ func (l *ledger) describe(now time.Time, d *v1alpha1.DestinationStatus, spent ma
 		l.byWorkload.add(spender, spending)
 		l.byPriority.add(fleet.Spender{Priority: spender.Priority}, spending)
 	}
-	m := measure{span: l.span, inTokens: d.Limit != nil && d.Limit.TokensPerSecond != nil}
+	m := measure{span: l.span, inTokens: d.Limit != nil && d.Limit.TokensPerSecond != ""}
 	for _, a := range l.byPriority {
 		m.all.calls += a.recent.calls
 		m.all.tokens += a.recent.tokens
@@ -202,7 +202,9 @@ func (m measure) describe(all accounts, spenders []fleet.Spender) (described []v
 		}
 		if a.recent.calls >= faintCalls {
 			meanWait := min(a.recent.waitedSeconds/a.recent.calls, maxMeanWait.Seconds())
-			entry.CallsPerSecond = quantity(a.recent.calls / m.span.Seconds())
+			perSecond := a.recent.calls / m.span.Seconds()
+			entry.Rate = measuredRate(perSecond)
+			entry.CallsPerSecond = decimal(perSecond)
 			entry.MeanWait = &metav1.Duration{Duration: time.Duration(meanWait * float64(time.Second)).Round(time.Millisecond)}
 			entry.SharePercent = new(int32(math.Round(m.share(a) * 100)))
 		}

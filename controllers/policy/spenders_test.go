@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
@@ -48,14 +47,14 @@ func TestSpendersShowWhoTakesTheQuotaNow(t *testing.T) {
 	d := s.run(60, v1alpha1.Pacing, both)
 	first := d.Spenders[0]
 	if first.Workload != batch.Workload || *first.SharePercent != 80 || first.Calls != 480 || first.Throttled != 60 ||
-		first.MeanWait.Duration != 1500*time.Millisecond || math.Abs(first.CallsPerSecond.AsApproximateFloat64()-8) > 0.4 {
+		first.MeanWait.Duration != 1500*time.Millisecond || math.Abs(first.CallsPerSecond.Float()-8) > 0.4 {
 		t.Errorf("the largest spender is %+v", first)
 	}
 	if high := d.ByPriority[0]; high.Priority != "High" || *high.SharePercent != 20 {
 		t.Errorf("the first priority is %+v", high)
 	}
 
-	s.status.Destinations[0].Limit = &v1alpha1.Limit{TokensPerSecond: new(resource.MustParse("1000"))}
+	s.status.Destinations[0].Limit = &v1alpha1.Limit{TokensPerSecond: "1000"}
 	if first := s.run(1, v1alpha1.Pacing, both).Spenders[0]; first.Workload != chat.Workload || *first.SharePercent != 90 {
 		t.Errorf("under a limit on tokens the largest is %+v", first)
 	}

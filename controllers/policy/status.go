@@ -3,14 +3,11 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
@@ -25,11 +22,6 @@ const (
 	refusalLingers = 15 * time.Minute
 	// hostsShown is how many hosts the HOSTS column names.
 	hostsShown = 2
-	// A figure in status has significantDigits, and is left out from maxFigure on.
-	significantDigits = 3
-	maxFigure         = 1e15
-	// wholeRateFrom is the rate from which the RATE column shows no decimal.
-	wholeRateFrom = 10
 )
 
 // states are ordered from best to worst.
@@ -119,7 +111,8 @@ func describeDestination(now time.Time, d *v1alpha1.DestinationStatus, seen *obs
 	d.Queued = int64(seen.Summary.Queued)
 	d.InFlight = int64(seen.Summary.InFlight)
 	d.Partitions = int64(seen.Summary.Partitions)
-	d.CallsPerSecond = quantity(seen.CallsPerSecond)
+	d.Rate = measuredRate(seen.CallsPerSecond)
+	d.CallsPerSecond = decimal(seen.CallsPerSecond)
 	stateBefore := d.State
 	d.State, d.Message = stateOf(now, seen)
 	describeBudgets(now, d, seen, d.State != stateBefore)
@@ -133,13 +126,7 @@ func describeDestination(now time.Time, d *v1alpha1.DestinationStatus, seen *obs
 	d.OthersSpending = seen.Summary.OthersSpending && hasTraffic(now, seen)
 	d.Waits = storedWaits(now, seen.State.Waits)
 	d.Global = describeGlobal(seen.Global)
-	d.Limit = nil
-	if limit := seen.Summary.Limit; limit.Source != "" {
-		d.Limit = &v1alpha1.Limit{
-			Source: string(limit.Source), Covers: coverage(limit.Covers), Concurrent: int64(max(limit.Concurrent, 0)),
-			RequestsPerSecond: quantity(limit.RequestsPerSecond), TokensPerSecond: quantity(limit.TokensPerSecond),
-		}
-	}
+	d.Limit = describeLimit(seen.Summary.Limit)
 	d.RetryAt, d.WaitCovers = nil, ""
 	if seen.Summary.Cooldown > 0 {
 		d.WaitCovers = coverage(seen.Summary.CooldownCovers)
@@ -214,22 +201,6 @@ func advice(seen *observation) string {
 		return "Credentials are never reused, so nothing that the API says carries over between calls. If they spend one quota, set partition.by to None."
 	}
 	return zoneAdvice(seen.Target.Destination)
-}
-
-// quantity returns a rounded figure, or nil for none.
-func quantity(figure float64) *resource.Quantity {
-	if !(figure > 0 && figure < maxFigure) {
-		return nil
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(figure, 'g', significantDigits, 64), 64)
-	return new(resource.MustParse(strconv.FormatFloat(rounded, 'f', -1, 64)))
-}
-
-func formatRate(rate float64) string {
-	if rate >= wholeRateFrom {
-		rate = math.Round(rate)
-	}
-	return strconv.FormatFloat(math.Round(rate*10)/10, 'f', -1, 64) + "/s"
 }
 
 func summarizeHosts(hosts []string) string {

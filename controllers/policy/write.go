@@ -32,6 +32,7 @@ func writeGap(written, next *v1alpha1.RateLimitPolicyStatus) time.Duration {
 	case written.Pods != next.Pods,
 		written.Resumed != next.Resumed,
 		!equality.Semantic.DeepEqual(written.Conditions, next.Conditions),
+		!equality.Semantic.DeepEqual(written.Sidecars, next.Sidecars),
 		!slices.Equal(written.UnpacedPods, next.UnpacedPods),
 		!equality.Semantic.DeepEqual(written.TLSRefusals, next.TLSRefusals),
 		!slices.EqualFunc(written.Destinations, next.Destinations, sameNews):

@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/egress-pacer/egress-pacer/pacer/version"
 )
 
 // completionHook is the name under which kubectl looks for a plugin's completions.
@@ -72,11 +73,7 @@ func newVersion() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs}
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		info, ok := debug.ReadBuildInfo()
-		if !ok {
-			return errors.New("this build does not record its version")
-		}
-		return output.print(cmd, build{info.Main.Version})
+		return output.print(cmd, build{version.Current()})
 	}
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/egress-pacer/egress-pacer/internal/rates"
 	"github.com/egress-pacer/egress-pacer/pacer/config"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
@@ -45,7 +46,7 @@ func (s Summary) String() string {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s\n",
 			d.ID, calls, counts.Answers[permit.OK], counts.Answers[permit.Throttled], counts.Retries, counts.TotalShed(),
 			words.Duration(time.Duration(counts.WaitedSeconds/float64(max(calls, 1))*float64(time.Second))),
-			cmp.Or(words.Limit(limit.RequestsPerSecond, limit.TokensPerSecond, int64(limit.Concurrent)), "-"),
+			cmp.Or(rates.Limit(limit.RequestsPerSecond, limit.TokensPerSecond, int64(limit.Concurrent)), "-"),
 			cmp.Or(string(limit.Source), "-"))
 		note := func(n int64, what string) {
 			if n > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/controllers/compile"
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 )
 
 // shownEntries is how many pods, refusals or workloads of one policy are named in a list of several policies.
@@ -45,6 +46,7 @@ func remarksOn(now time.Time, p *v1alpha1.RateLimitPolicy, inFull bool) []string
 		onPods = append(onPods[:shownEntries], "more pods are listed by: kubectl pacer status "+arguments(p))
 	}
 	remarks = append(remarks, onPods...)
+	remarks = append(remarks, restartRemarks(p)...)
 	for _, d := range p.Status.Destinations {
 		for _, remark := range slices.Concat(limitRemarks(now, &d), destinationRemarks(&d, inFull)) {
 			remarks = append(remarks, d.Name+": "+remark)
@@ -95,6 +97,18 @@ func podRemarks(status *v1alpha1.RateLimitPolicyStatus) []string {
 		if !said[refusal.Message] {
 			remarks = append(remarks, fmt.Sprintf("%s with image %s: %s", refusal.Workload, refusal.Image, refusal.Message))
 		}
+	}
+	return remarks
+}
+
+// restartRemarks says which sidecars are of another version, and how to restart all that need it.
+func restartRemarks(p *v1alpha1.RateLimitPolicy) []string {
+	var remarks []string
+	if slices.ContainsFunc(p.Status.UnpacedPods, podinfo.CuredByRollout) {
+		remarks = append(remarks, "to restart every workload that needs it: "+podinfo.RestartCommand(p.Namespace, compile.Name(p)))
+	}
+	if sidecars := p.Status.Sidecars; sidecars != nil && sidecars.Message != "" {
+		remarks = append(remarks, sidecars.Message)
 	}
 	return remarks
 }

@@ -12,11 +12,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/controllers/compile"
+	"github.com/egress-pacer/egress-pacer/internal/rates"
 	"github.com/egress-pacer/egress-pacer/plugin/internal/words"
 )
 
@@ -81,7 +81,7 @@ func (v View) Table(now time.Time, policies []v1alpha1.RateLimitPolicy) string {
 			d := Of(&p, spec.Name)
 			use, limit, source := describeLimit(spec, d)
 			v.row(table, cmp.Or(p.Namespace, none), compile.Name(&p), spec.Name, v.paint(cmp.Or(d.State, "Unknown")), cmp.Or(words.Plain(p.Status.Pods), none),
-				words.Rate(amount(d.CallsPerSecond)), use, limit, source,
+				rates.Measured(d.CallsPerSecond.Float()), use, limit, source,
 				strconv.FormatInt(d.Throttled, 10), strconv.FormatInt(d.Queued, 10), covering(Countdown(now, d.RetryAt), d.WaitCovers))
 		}
 		name := compile.Name(&p)
@@ -124,13 +124,6 @@ func (v View) paint(state v1alpha1.State) string {
 	return "\x1b[" + cmp.Or(colours[state], defaultColour) + "m" + string(state) + "\x1b[0m"
 }
 
-func amount(q *resource.Quantity) float64 {
-	if q == nil {
-		return 0
-	}
-	return q.AsApproximateFloat64()
-}
-
 // describeLimit gives the limit of which the greater part is in use: the pace, or a budget.
 func describeLimit(spec v1alpha1.Destination, d v1alpha1.DestinationStatus) (use, limit, source string) {
 	used, limit, source := describePace(spec, d)
@@ -149,8 +142,9 @@ func describePace(spec v1alpha1.Destination, d v1alpha1.DestinationStatus) (used
 	if d.Limit == nil {
 		return unknownUse, none, none
 	}
-	rate := amount(d.Limit.RequestsPerSecond)
-	limit = cmp.Or(words.Limit(rate, amount(d.Limit.TokensPerSecond), d.Limit.Concurrent), none)
+	rate := d.Limit.RequestsPerSecond.Float()
+	// A manager of version 0.1 writes only the numbers.
+	limit = cmp.Or(words.Plain(d.Limit.Allows), rates.Limit(rate, d.Limit.TokensPerSecond.Float(), d.Limit.Concurrent), none)
 	source = words.Plain(d.Limit.Source)
 	// Calls are summed over all quotas, so they cannot be set against the limit of one.
 	split := slices.Contains([]string{"Host", "Header", "Query"}, spec.Partition.By) || spec.Scope == "Pod" || source != "Declared"
@@ -163,7 +157,7 @@ func describePace(spec v1alpha1.Destination, d v1alpha1.DestinationStatus) (used
 	}
 	share := 0.0
 	if rate > 0 {
-		share = amount(d.CallsPerSecond) / rate
+		share = d.CallsPerSecond.Float() / rate
 	}
 	if d.Limit.Concurrent > 0 {
 		share = max(share, float64(d.InFlight)/float64(d.Limit.Concurrent))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/controllers/compile"
+	"github.com/egress-pacer/egress-pacer/internal/rates"
 	"github.com/egress-pacer/egress-pacer/plugin/internal/words"
 )
 
@@ -75,5 +76,5 @@ func recentFigures(s v1alpha1.Spender) (share, rate, wait string) {
 	if s.SharePercent == nil || s.MeanWait == nil {
 		return none, none, none
 	}
-	return fmt.Sprintf("%d%%", *s.SharePercent), words.Rate(amount(s.CallsPerSecond)), words.Duration(s.MeanWait.Duration)
+	return fmt.Sprintf("%d%%", *s.SharePercent), rates.Measured(s.CallsPerSecond.Float()), words.Duration(s.MeanWait.Duration)
 }

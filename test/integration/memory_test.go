@@ -86,8 +86,8 @@ func TestALearnedLimitOutlivesItsLeader(t *testing.T) {
 	pass(10 * time.Second)
 	w.awaitStatus(func(status v1alpha1.RateLimitPolicyStatus) bool {
 		limit := status.Destinations[0].Limit
-		return limit != nil && limit.Source == "Learned" && limit.RequestsPerSecond != nil &&
-			limit.RequestsPerSecond.Value() > rate*2/3 && limit.RequestsPerSecond.Value() < rate*4/3
+		return limit != nil && limit.Source == "Learned" &&
+			limit.RequestsPerSecond.Float() > rate*2/3 && limit.RequestsPerSecond.Float() < rate*4/3
 	})
 	load.Finish()
 

@@ -1293,12 +1293,9 @@ spec:
                             format: int64
                             type: integer
                           callsPerSecond:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            description: callsPerSecond is the recent rate of calls.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            description: callsPerSecond is the same rate as a number,
+                              for programs.
+                            type: string
                           meanWait:
                             description: meanWait is how long a recent call waited
                               for its permit, on average.
@@ -1309,6 +1306,10 @@ spec:
                             - High
                             - Normal
                             - Low
+                            type: string
+                          rate:
+                            description: rate is the recent rate of calls, as in 4.75/s
+                              or 30/min.
                             type: string
                           sharePercent:
                             description: |-
@@ -1349,12 +1350,9 @@ spec:
                       format: int64
                       type: integer
                     callsPerSecond:
-                      anyOf:
-                      - type: integer
-                      - type: string
-                      description: callsPerSecond is the recent rate of calls.
-                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                      x-kubernetes-int-or-string: true
+                      description: callsPerSecond is the same rate as a number, for
+                        programs.
+                      type: string
                     global:
                       description: global says how clusters share the quota. It is
                         present only with scope Global and a store.
@@ -1443,6 +1441,10 @@ spec:
                       description: limit is the limit in force. It is absent while
                         none is known.
                       properties:
+                        allows:
+                          description: allows is the limit in words, as in "100/min,
+                            6 at once".
+                          type: string
                         concurrent:
                           description: concurrent is the allowed number of calls in
                             flight.
@@ -1453,22 +1455,16 @@ spec:
                             limit binds.
                           type: string
                         requestsPerSecond:
-                          anyOf:
-                          - type: integer
-                          - type: string
-                          description: requestsPerSecond is the allowed rate of calls.
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          description: requestsPerSecond is the allowed rate of calls
+                            as a number, for programs.
+                          type: string
                         source:
                           description: source is Declared, Advertised or Learned.
                           type: string
                         tokensPerSecond:
-                          anyOf:
-                          - type: integer
-                          - type: string
-                          description: tokensPerSecond is the allowed rate of tokens.
-                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                          x-kubernetes-int-or-string: true
+                          description: tokensPerSecond is the allowed rate of tokens
+                            as a number, for programs.
+                          type: string
                       required:
                       - source
                       type: object
@@ -1500,6 +1496,10 @@ spec:
                       description: queued is the number of calls that wait now.
                       format: int64
                       type: integer
+                    rate:
+                      description: rate is the recent rate of calls, as in 4.75/s
+                        or 30/min.
+                      type: string
                     retries:
                       description: retries counts the calls that were sent again.
                       format: int64
@@ -1577,12 +1577,9 @@ spec:
                             format: int64
                             type: integer
                           callsPerSecond:
-                            anyOf:
-                            - type: integer
-                            - type: string
-                            description: callsPerSecond is the recent rate of calls.
-                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
-                            x-kubernetes-int-or-string: true
+                            description: callsPerSecond is the same rate as a number,
+                              for programs.
+                            type: string
                           meanWait:
                             description: meanWait is how long a recent call waited
                               for its permit, on average.
@@ -1593,6 +1590,10 @@ spec:
                             - High
                             - Normal
                             - Low
+                            type: string
+                          rate:
+                            description: rate is the recent rate of calls, as in 4.75/s
+                              or 30/min.
                             type: string
                           sharePercent:
                             description: |-
@@ -1709,6 +1710,49 @@ spec:
                   make a destination CoolingDown or Exhausted.
                 format: date-time
                 type: string
+              sidecars:
+                description: sidecars shows the pods whose sidecar is not the version
+                  that new pods get.
+                properties:
+                  different:
+                    description: |-
+                      different counts those whose sidecar is another build that is not known to be older or newer,
+                      as with development tags.
+                    format: int32
+                    type: integer
+                  managerVersion:
+                    description: managerVersion is the version of the manager that
+                      wrote this status.
+                    type: string
+                  message:
+                    description: message says what differs and what to do. It is absent
+                      if nothing differs.
+                    type: string
+                  newer:
+                    description: newer counts those whose sidecar is newer, as after
+                      a rollback.
+                    format: int32
+                    type: integer
+                  older:
+                    description: older counts the running pods whose sidecar is older
+                      than that.
+                    format: int32
+                    type: integer
+                  version:
+                    description: version is the version of the sidecar that new pods
+                      get.
+                    type: string
+                  workloads:
+                    description: workloads names the first ten workloads that have
+                      an older or a different sidecar.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - managerVersion
+                - version
+                type: object
               state:
                 description: state is the worst of the destinations' states.
                 enum:

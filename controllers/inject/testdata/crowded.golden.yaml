@@ -9,6 +9,7 @@ metadata:
     egress-pacer.io/skip-env: aws_ca_bundle, DENO_CERT
   labels:
     capture: aliases
+    egress-pacer.io/sidecar-version: 1.0.0
   name: shop
   namespace: shop
 spec:
@@ -150,6 +151,8 @@ spec:
       value: the manager's CA
     - name: PACER_INJECTION
       value: '{"hostsFiles":true,"bypass":["localhost","127.0.0.1","::1",".svc","kubernetes.default","kubernetes.default.svc","kubernetes.default.svc.cluster.local","169.254.169.254","169.254.170.23","fd00:ec2::254","fd00:ec2::23","fd20:ce::254","168.63.129.16","100.100.100.200","metadata","metadata.google.internal","$(KUBERNETES_SERVICE_HOST)","orders",".corp.example"]}'
+    - name: PACER_SIDECAR_VERSION
+      value: 1.0.0
     image: example.com/egress-pacer:1
     lifecycle:
       postStart:

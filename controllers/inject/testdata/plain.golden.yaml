@@ -3,6 +3,8 @@ kind: Pod
 metadata:
   annotations:
     cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes: egress-pacer-tools
+  labels:
+    egress-pacer.io/sidecar-version: 1.0.0
   name: crawler
   namespace: shop
 spec:
@@ -78,6 +80,8 @@ spec:
       value: the manager's CA
     - name: PACER_INJECTION
       value: '{"hostsFiles":true,"hostsOnly":true,"bypass":["localhost","127.0.0.1","::1",".svc",".cluster.local","kubernetes.default","kubernetes.default.svc","kubernetes.default.svc.cluster.local","169.254.169.254","169.254.170.23","fd00:ec2::254","fd00:ec2::23","fd20:ce::254","168.63.129.16","100.100.100.200","metadata","metadata.google.internal","$(KUBERNETES_SERVICE_HOST)"]}'
+    - name: PACER_SIDECAR_VERSION
+      value: 1.0.0
     image: example.com/egress-pacer:1
     lifecycle:
       postStart:

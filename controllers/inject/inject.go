@@ -58,6 +58,10 @@ func Pod(pod *corev1.Pod, namespace Namespace, options Options) (*corev1.Pod, []
 	if len(namespace.Policies) == 0 && !settings.forced && !podinfo.Injected(pod) {
 		return pod, warnings
 	}
+	// A copy of a pod may have a sidecar of version 0.1, which lacks the volumes and flags that a pass would use.
+	if podinfo.Injected(pod) && !podinfo.ReadRecord(pod).HostsFiles {
+		return pod, warnings
+	}
 	if problem := podinfo.Obstacle(pod); problem != nil {
 		if problem.Reason != v1alpha1.ReasonOptedOut {
 			warnings = append(warnings, "not paced: "+problem.Message)

@@ -13,8 +13,7 @@ import (
 // refused the pacer's certificate. An argument is in force before the first call, as a message from
 // the leader might not be. This runs on every pass, since another webhook may rewrite the images.
 func (w *webhook) tunnelRefused(ctx context.Context, namespace string, pod *corev1.Pod) error {
-	// A copy of a pod may have a sidecar of the first release, which would not know the argument.
-	if !podinfo.Injected(pod) || !podinfo.ReadRecord(pod).HostsFiles {
+	if !podinfo.Injected(pod) {
 		return nil
 	}
 	set, err := w.known(ctx, namespace)
@@ -38,9 +37,7 @@ func (w *webhook) tunnelRefused(ctx context.Context, namespace string, pod *core
 	slices.Sort(args)
 	sidecar := podinfo.Sidecar(pod)
 	for _, arg := range args {
-		if !slices.Contains(sidecar.Args, arg) {
-			sidecar.Args = append(sidecar.Args, arg)
-		}
+		sidecar.Args = appendNew(sidecar.Args, arg)
 	}
 	return nil
 }

@@ -52,12 +52,18 @@ func (r Route) makeFolder(folder string) error {
 
 // Publish replaces a file in one step, so that no reader sees a part of it, whatever the umask.
 func Publish(path string, mode os.FileMode, content io.Reader) error {
+	// A draft that an earlier run left behind may be read-only.
+	_ = os.Remove(path + ".new")
 	draft, err := os.Create(path + ".new")
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(draft, content)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Close()); err != nil {
+	// The mode comes first, since the content may be a private key.
+	err = draft.Chmod(mode)
+	if err == nil {
+		_, err = io.Copy(draft, content)
+	}
+	if err := errors.Join(err, draft.Close()); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return os.Rename(draft.Name(), path)
@@ -83,6 +89,11 @@ func read(path string) []byte {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // entriesOf returns the paths of what a folder holds, in the order of their names.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -50,7 +50,7 @@ type Link struct {
 	// Only the goroutine of the rounds uses these.
 	state    global.StoreState
 	failedAt time.Time
-	// failure is why the last exchange failed, or nil.
+	// failure is the first error with the cause for which exchanges fail now, or nil.
 	failure error
 
 	mu      sync.Mutex
@@ -123,7 +123,7 @@ func (l *Link) round(ctx context.Context) int {
 		l.noteOutcome(ctx, err, board.unreadable, nameTaken)
 	}
 	entries := 0
-	for post := range maps.Values(board.posts) {
+	for _, post := range board.posts {
 		if post != nil {
 			entries += len(post.Quotas)
 		}
@@ -145,8 +145,8 @@ func (l *Link) noteOutcome(ctx context.Context, err error, unreadable []string, 
 	} else if l.failure == nil {
 		l.failedAt = now
 	}
-	if l.failure == nil || err == nil {
-		// Later failures differ only in ports and in where they timed out.
+	// The text of one cause differs from try to try, and status is not rewritten for that.
+	if causeOf(err) != causeOf(l.failure) {
 		l.failure = err
 	}
 	problem := ""
@@ -162,6 +162,20 @@ func (l *Link) noteOutcome(ctx context.Context, err error, unreadable []string, 
 		log.FromContext(ctx).Info("The state of the store has changed", "problem", problem)
 	}
 	l.state.Problem = problem
+}
+
+// causeOf returns a failure without its addresses and the step that it came in, or "" for nil.
+func causeOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
+		return "timeout"
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err.Error()
 }
 
 func unreadableProblem(clusters []string) string {

@@ -6,9 +6,13 @@ import (
 	"strings"
 )
 
-// tokenSchemes are the Authorization schemes whose value is the same on every call. Others, such
-// as Digest, carry a signature, which would make each call an account of its own.
-var tokenSchemes = []string{"Bearer", "Token", "Basic", "Bot", "ApiKey", "Api-Key", "Key", "SSWS", "DPoP"}
+// An Authorization scheme has the same value on every call if it is one of tokenSchemes or ends in
+// one of tokenSchemeSuffixes, in any letter case. Others, such as Digest and Azure's SharedKey,
+// carry a signature, which would make each call an account of its own.
+var (
+	tokenSchemes        = []string{"Bearer", "Basic", "Bot", "Key", "GenieKey", "SSWS", "DPoP"}
+	tokenSchemeSuffixes = []string{"Token", "ApiKey", "-Key"}
+)
 
 // A header holds a credential if its canonical name is one of keyHeaders or ends in one of
 // keySuffixes, unless it has one of otherPurposes in it.
@@ -29,7 +33,8 @@ var keyParameters = []string{
 
 // credential returns what identifies the caller to the API, or "".
 func credential(call *Outgoing) string {
-	if secret := inAuthorization(call.Header.Get("Authorization")); secret != "" {
+	authorization := call.Header.Get("Authorization")
+	if secret := inAuthorization(authorization); secret != "" {
 		return secret
 	}
 	if secret := inKeyHeader(call.Header); secret != "" {
@@ -38,7 +43,14 @@ func credential(call *Outgoing) string {
 	if secret := inQuery(call.Query); secret != "" {
 		return secret
 	}
-	return inPath(call.Path)
+	if secret := inPath(call.Path); secret != "" {
+		return secret
+	}
+	// A token with no scheme comes last, because beside another credential it may be a signature.
+	if isPlainToken(authorization) {
+		return authorization
+	}
+	return ""
 }
 
 func inAuthorization(field string) string {
@@ -46,12 +58,27 @@ func inAuthorization(field string) string {
 	switch {
 	case strings.HasPrefix(scheme, "AWS4-"):
 		return awsKeyID(value, "Credential=")
+	case strings.EqualFold(scheme, "OAuth") && isPlainToken(value):
+		return value
 	case strings.EqualFold(scheme, "OAuth"):
 		return quoted(value, "oauth_consumer_key=") + quoted(value, "oauth_token=")
-	case slices.ContainsFunc(tokenSchemes, func(known string) bool { return strings.EqualFold(scheme, known) }):
+	case isTokenScheme(scheme):
 		return strings.TrimSpace(value)
 	}
 	return ""
+}
+
+// isPlainToken reports whether text is a token68 of RFC 9110, which has no parameters.
+func isPlainToken(text string) bool {
+	const characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~+/"
+	unpadded := strings.TrimRight(text, "=")
+	return unpadded != "" && strings.TrimLeft(unpadded, characters) == ""
+}
+
+func isTokenScheme(scheme string) bool {
+	is := func(known string) bool { return strings.EqualFold(scheme, known) }
+	endsIn := func(suffix string) bool { return strings.EqualFold(scheme[max(len(scheme)-len(suffix), 0):], suffix) }
+	return slices.ContainsFunc(tokenSchemes, is) || slices.ContainsFunc(tokenSchemeSuffixes, endsIn)
 }
 
 // inKeyHeader takes the first key header by name, so that the choice does not depend on a map's order.

@@ -18,14 +18,16 @@ var (
 	auto  = config.Partition{By: config.ByAuto}
 )
 
-// call makes a call from a method, a target and perhaps one header line.
+// call makes a call from a method, a target and any header lines.
 func call(text string) *quota.Outgoing {
 	c := &quota.Outgoing{Host: "api.test", Port: 443, Header: http.Header{}}
-	line, field, _ := strings.Cut(text, "\n")
+	line, fields, _ := strings.Cut(text, "\n")
 	c.Method, c.Path, _ = strings.Cut(line, " ")
 	c.Path, c.Query, _ = strings.Cut(c.Path, "?")
-	if name, value, found := strings.Cut(field, ": "); found {
-		c.Header.Set(name, value)
+	for field := range strings.SplitSeq(fields, "\n") {
+		if name, value, found := strings.Cut(field, ": "); found {
+			c.Header.Set(name, value)
+		}
 	}
 	return c
 }
@@ -64,7 +66,8 @@ func TestAccountFollowsTheCredentialAndNeverASignature(t *testing.T) {
 	const sigV4 = "GET /\nAuthorization: AWS4-HMAC-SHA256 Credential=%s/%d/eu-west-1/sts/aws4_request, SignedHeaders=host, Signature=%[2]d"
 	wantGroups(t, func(text string) string { return key(auto, text).Account }, [][]string{
 		{"GET /", "GET /\nAuthorization: OAuth oauth_signature=1", "GET /\nAuthorization: Digest response=2", "GET /\nCookie: a",
-			"GET /\nX-Csrf-Token: a", "GET /\nX-Next-Page-Token: a", "GET /\nX-Session-Token: a", "GET /?page_token=a&monkey=b", "GET /bottle:1/x"},
+			"GET /\nX-Csrf-Token: a", "GET /\nX-Next-Page-Token: a", "GET /\nX-Session-Token: a", "GET /?page_token=a&monkey=b", "GET /bottle:1/x",
+			"GET /\nAuthorization: SharedKey account:3", "GET /\nAuthorization: type%3dmaster%26sig%3d4", "GET /\nAuthorization: Negotiate YII5"},
 		{"GET /\nAuthorization: Bearer a", "PUT /x\nAuthorization: bearer a", "GET /\nAuthorization: token a", "GET /\nx-api-key: a",
 			"GET /\nX-Postmark-Server-Token: a", "GET /?q=1&API_KEY=a", "GET /?key=object&access_token=a", "GET /?key=b\nAuthorization: Bearer a"},
 		{"POST /bot12:a/sendMessage", "GET /bot12:a/getMe"},
@@ -74,6 +77,10 @@ func TestAccountFollowsTheCredentialAndNeverASignature(t *testing.T) {
 		{jwt(`{"iss":"b","aud":"x","iat":1,"jti":"p"}`)},
 		{jwt(`not JSON`)},
 		{"GET /\nAuthorization: Bearer b"},
+		{"GET /\nAuthorization: lin_api_1", "GET /\nAuthorization: OAuth lin_api_1", "GET /\nAuthorization: Zoho-oauthtoken lin_api_1"},
+		{"GET /\nAuthorization: YTpj+/==", "GET /\nAuthorization: Klaviyo-API-Key YTpj+/==", "GET /\nAuthorization: GenieKey YTpj+/=="},
+		{"GET /\nAuthorization: DeepL-Auth-Key c:fx"},
+		{"GET /\nAuthorization: 5f1\nX-Api-Key: d", "GET /\nAuthorization: 9e2\nX-Api-Key: d"},
 		{"GET /\nAuthorization: Basic YTpi"},
 		{fmt.Sprintf(sigV4, "AKID1", 1), fmt.Sprintf(sigV4, "AKID1", 2), "GET /?X-Amz-Credential=AKID1%2F3&X-Amz-Signature=3"},
 		{fmt.Sprintf(sigV4, "AKID2", 1)},

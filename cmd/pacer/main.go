@@ -21,6 +21,9 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/version"
 )
 
+// leastMemoryLimit is less than any pacer runs in, so a lower figure was meant in another unit.
+const leastMemoryLimit = 4 << 20
+
 func main() {
 	slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 	// net/http logs bytes of an API's answers there.
@@ -93,6 +96,8 @@ func parseOptions(args []string) (sidecar.Options, error) {
 		return o, fmt.Errorf("unexpected argument %q; see pacer --help", flags.Arg(0))
 	case o.ConfigFile == "" || o.StateDir == "" || o.Listen == "" && o.TrustDir == "":
 		return o, errors.New("--config, --listen and --state-dir are required; see pacer --help")
+	case o.MemoryLimit != 0 && o.MemoryLimit < leastMemoryLimit:
+		return o, fmt.Errorf("--memory-limit is in bytes, and %d is less than the pacer needs to start; 268435456 is 256 MiB", o.MemoryLimit)
 	case o.Manager.Address != "" && (o.Manager.TokenFile == "" || o.LabelsFile == ""):
 		return o, errors.New("--manager needs --token-file and --labels-file")
 	case (len(o.Apps) > 0 || o.Pod.HostsDir != "") && o.TrustDir == "":

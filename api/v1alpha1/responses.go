@@ -35,8 +35,8 @@ type ResponseRule struct {
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
-	// +kubebuilder:validation:XValidation:rule="type(self) == string || self >= -2147483648 && self <= 2147483647",message="put a number of this size in quotes"
-	Equals *intstr.IntOrString `json:"equals,omitempty"`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [string] || self >= -2147483648 && self <= 2147483647",message="put a number of this size in quotes"
+	Equals *intstr.IntOrString `json:"equals,omitempty"` // Before Kubernetes 1.34, a rule that compares types with == is too costly to install.
 
 	// contains is text that must occur somewhere in the value, in any letter case.
 	// +optional

@@ -423,8 +423,8 @@ spec:
                             x-kubernetes-int-or-string: true
                             x-kubernetes-validations:
                             - message: put a number of this size in quotes
-                              rule: type(self) == string || self >= -2147483648 &&
-                                self <= 2147483647
+                              rule: type(self) in [string] || self >= -2147483648
+                                && self <= 2147483647
                           header:
                             description: header names a header that the answer must
                               have.

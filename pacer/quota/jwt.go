@@ -1,9 +1,10 @@
 package quota
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"strings"
+
+	"github.com/egress-pacer/egress-pacer/pacer/wire"
 )
 
 // perTokenClaims differ between two tokens that were issued to the same caller.
@@ -12,13 +13,8 @@ var perTokenClaims = []string{"iat", "nbf", "exp", "jti", "nonce"}
 // jwtIdentity returns the claims of a JSON Web Token that say who calls, in a fixed order. Apps that
 // sign a token for each call then still have one account. It returns "" for any other text.
 func jwtIdentity(token string) string {
-	const jsonObject = "eyJ" // This is how base64 spells `{"`.
-	if !strings.HasPrefix(token, jsonObject) || strings.Count(token, ".") != 2 {
-		return ""
-	}
-	parts := strings.Split(token, ".")
-	payload, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(parts[1], "="))
-	if err != nil {
+	payload := wire.JWTClaims(token)
+	if payload == nil {
 		return ""
 	}
 	var claims map[string]json.RawMessage
@@ -30,7 +26,8 @@ func jwtIdentity(token string) string {
 	}
 	if len(claims) == 0 {
 		// Only the header, which names the signing key, is left to tell callers apart.
-		return parts[0]
+		header, _, _ := strings.Cut(token, ".")
+		return header
 	}
 	identity, _ := json.Marshal(claims) // It was just read, so it can be written.
 	return string(identity)

@@ -2,13 +2,14 @@ package retry
 
 import (
 	"cmp"
-	"encoding/base64"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/egress-pacer/egress-pacer/pacer/wire"
 )
 
 const (
@@ -99,7 +100,8 @@ func (p *proof) note(name, value string) {
 	case endsIn(name, "signature"), endsIn(name, "sign"), name == "sig", name == "hmac":
 		p.signed = true
 	case endsIn(name, "timestamp"), endsIn(name, "-ts"), name == "ts":
-		if at := parseTime(value); at.Sub(p.now).Abs() < maxSkew {
+		at := parseTime(value)
+		if at.Sub(p.now).Abs() < maxSkew {
 			p.timestamp = at
 		}
 	case endsIn(name, "window"):
@@ -116,17 +118,11 @@ func (p *proof) note(name, value string) {
 
 // noteToken takes in the claims of a credential, if it is a JSON Web Token.
 func (p *proof) noteToken(token string) {
-	// This is how the start of a JSON object is encoded.
-	if !strings.HasPrefix(token, "eyJ") {
+	payload := wire.JWTClaims(token)
+	if payload == nil {
 		return
 	}
-	_, rest, _ := strings.Cut(token, ".")
-	encoded, _, _ := strings.Cut(rest, ".")
-	decoded, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil {
-		return
-	}
-	claims := gjson.ParseBytes(decoded)
+	claims := gjson.ParseBytes(payload)
 	expires := parseTime(claims.Get("exp").Raw)
 	issued := parseTime(cmp.Or(claims.Get("iat").Raw, claims.Get("nbf").Raw))
 	madeForOneCall := !expires.IsZero() && expires.Sub(issued) <= shortLife
@@ -186,7 +182,8 @@ func (p *proof) sooner(a, b time.Time) time.Time {
 func parseTime(value string) time.Time {
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil {
 		for _, perSecond := range [...]float64{1, 1e3, 1e6, 1e9} {
-			if scaled := seconds / perSecond; scaled >= minEpoch && scaled < maxEpoch {
+			scaled := seconds / perSecond
+			if scaled >= minEpoch && scaled < maxEpoch {
 				return time.UnixMilli(int64(scaled * 1e3))
 			}
 		}

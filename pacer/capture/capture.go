@@ -217,7 +217,7 @@ func (app *container) callsByOwnProxy(host config.Host) bool {
 		return false
 	}
 	target := &url.URL{Scheme: "https", Host: fmt.Sprintf("%s:%d", host.Name, host.MainPort())}
-	if host.Port == 80 {
+	if host.Port == config.HTTPPort {
 		target.Scheme = "http"
 	}
 	proxy, _ := app.ownProxy(target) // A proxy that cannot be parsed is not used.

@@ -7,12 +7,8 @@ import (
 	"strings"
 )
 
-// The ports that a captured name gets without being asked.
-const (
-	sshPort   = 22
-	httpPort  = 80
-	httpsPort = 443
-)
+// sshPort is relayed for each captured name, for git over SSH.
+const sshPort = 22
 
 // MaxCapturedNames is the most host names that one pod captures in its life.
 const MaxCapturedNames = 400
@@ -27,13 +23,13 @@ func (h Host) Capturable() bool {
 }
 
 // MainPort is the port without which h is not captured.
-func (h Host) MainPort() int { return cmp.Or(h.Port, httpsPort) }
+func (h Host) MainPort() int { return cmp.Or(h.Port, HTTPSPort) }
 
 // ExtraPorts are captured beside the main port, unless the pod uses them. Many apps serve on
 // port 80 without declaring it, but those of a Job seldom do.
 func (h Host) ExtraPorts(inJob bool) []int {
 	if inJob && h.Port == 0 {
-		return []int{sshPort, httpPort}
+		return []int{sshPort, HTTPPort}
 	}
 	return []int{sshPort}
 }

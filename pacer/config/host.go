@@ -11,6 +11,15 @@ import (
 	"golang.org/x/net/publicsuffix"
 )
 
+// The usual ports, which a host with no port stands for.
+const (
+	HTTPPort  = 80
+	HTTPSPort = 443
+)
+
+// IsUsualPort reports whether a port is HTTPPort or HTTPSPort.
+func IsUsualPort(port int) bool { return port == HTTPPort || port == HTTPSPort }
+
 // Host is a parsed entry of a destination's hosts.
 type Host struct {
 	// Name is a canonical name or address, "*.suffix" or "*".

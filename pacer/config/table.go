@@ -178,8 +178,7 @@ func (t *Table) entriesCovering(host string, port int) iter.Seq[targetSet] {
 		if set, found := t.byHost[Host{host, port}]; found && !yield(set) {
 			return
 		}
-		usualPort := port == 80 || port == 443
-		if set, found := t.byHost[Host{host, 0}]; found && usualPort && !yield(set) {
+		if set, found := t.byHost[Host{host, 0}]; found && IsUsualPort(port) && !yield(set) {
 			return
 		}
 		for suffix := host; suffix != ""; {

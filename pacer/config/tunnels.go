@@ -28,7 +28,8 @@ func (t *Table) tunnelIn(onHost targetSet, meets func(*Policy) bool) *Target {
 // PacesTunnel returns the destination whose quota a tunnel spends, given the one from MatchHost.
 // That one makes it a tunnel, but an independent policy that takes every path keeps the calls.
 func (t *Table) PacesTunnel(hostTarget *Target, host string, port int) *Target {
-	if target := t.Match(host, port, "/"); target != nil && independent(target.Policy, hostTarget.Policy) {
+	target := t.Match(host, port, "/")
+	if target != nil && independent(target.Policy, hostTarget.Policy) {
 		return target
 	}
 	return hostTarget

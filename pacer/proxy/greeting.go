@@ -1,12 +1,13 @@
 package proxy
 
-import "time"
+import (
+	"time"
+
+	"github.com/egress-pacer/egress-pacer/pacer/config"
+)
 
 // greetingDelay is how long an app may be silent before the server gets to speak first, as in SMTP.
 const greetingDelay = 500 * time.Millisecond
-
-// No server speaks first on these ports.
-const httpPort, httpsPort = 80, 443
 
 // awaitOpening returns an app's first bytes. There are none if it waits for the server to speak.
 //
@@ -22,11 +23,14 @@ func (p *Proxy) awaitOpening(c *appConn, t *tunnel) []byte {
 			return first
 		case t.server != nil:
 			return c.awaitEither(t)
-		case key.port == httpPort || key.port == httpsPort || p.fallbacks.everServed(key):
+		case config.IsUsualPort(key.port) || p.fallbacks.everServed(key):
+			// This server speaks HTTP, and so never first.
 			first, _ = c.readFirst(0)
 			return first
 		}
-		if greets, tried, _ := p.greeters.PeekOrAdd(key, false); greets || !tried {
+		// The connection that adds the entry is the one that finds out.
+		greets, known, _ := p.greeters.PeekOrAdd(key, false)
+		if greets || !known {
 			return p.connectSilent(c, t, greets)
 		}
 	}
@@ -71,5 +75,6 @@ func (c *appConn) awaitEither(t *tunnel) []byte {
 	_ = t.server.SetReadDeadline(time.Now())
 	t.greeting = <-greeting
 	_ = t.server.SetReadDeadline(time.Time{})
+	_ = c.SetReadDeadline(time.Time{})
 	return first
 }

@@ -36,7 +36,7 @@ type Outgoing struct {
 
 // site is the host, with its port unless that is a usual one.
 func (c *Outgoing) site() string {
-	if c.Port == 80 || c.Port == 443 {
+	if config.IsUsualPort(c.Port) {
 		return c.Host
 	}
 	return net.JoinHostPort(c.Host, strconv.Itoa(c.Port))

@@ -66,7 +66,8 @@ func (t *term) configureLocked(ctx context.Context, now time.Time, tables map[st
 		return err
 	}
 	for _, namespace := range namespaces {
-		if table := tables[namespace]; table != t.leader.Table(namespace) {
+		table := tables[namespace]
+		if table != t.leader.Table(namespace) {
 			t.leader.Configure(now, namespace, table, inherited)
 		}
 	}

@@ -47,7 +47,8 @@ func (in *injection) container(name string) *corev1.Container {
 // setVariables overrides the variables that do not have these values yet.
 func setVariables(app *corev1.Container, variables []corev1.EnvVar) {
 	for _, variable := range variables {
-		if current := podinfo.Variable(app.Env, variable.Name); current == nil || *current != variable {
+		current := podinfo.Variable(app.Env, variable.Name)
+		if current == nil || *current != variable {
 			app.Env = append(app.Env, variable)
 		}
 	}

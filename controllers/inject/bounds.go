@@ -44,7 +44,11 @@ func headroom(pod *corev1.Pod, ranges []corev1.LimitRange, name corev1.ResourceN
 func podMaximum(ranges []corev1.LimitRange, name corev1.ResourceName) (lowest resource.Quantity, capped bool) {
 	for i := range ranges {
 		for _, item := range ranges[i].Spec.Limits {
-			if most, ok := item.Max[name]; ok && item.Type == corev1.LimitTypePod && (!capped || most.Cmp(lowest) < 0) {
+			most, stated := item.Max[name]
+			if !stated || item.Type != corev1.LimitTypePod {
+				continue
+			}
+			if !capped || most.Cmp(lowest) < 0 {
 				lowest, capped = most, true
 			}
 		}

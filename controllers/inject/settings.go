@@ -30,6 +30,8 @@ const (
 	// defaultFirstPort starts a run that no service is known for, below the ranges of node ports
 	// and outgoing connections.
 	defaultFirstPort = 24780
+	// A first port of the pod's choice needs no privilege, and leaves room for the ports after it.
+	lowestFirstPort, highestFirstPort = 1024, 65000
 )
 
 var (
@@ -93,8 +95,8 @@ func (s *settings) set(pod *corev1.Pod, key, value string) (err error) {
 		s.noProxy, err = keep(entries, "a host, a .suffix or an IPv4 network", noProxyEntry.MatchString)
 	case firstPortAnnotation:
 		port, err := strconv.Atoi(value)
-		if err != nil || port < 1024 || port > 65000 {
-			return ignored(value, "a port from 1024 to 65000")
+		if err != nil || port < lowestFirstPort || port > highestFirstPort {
+			return ignored(value, fmt.Sprintf("a port from %d to %d", lowestFirstPort, highestFirstPort))
 		}
 		s.firstPort = port
 	case cpuRequestAnnotation:

@@ -27,7 +27,8 @@ func (in *injection) trustRoute(app *corev1.Container) trust.Route {
 		route.Declared = append(route.Declared, trust.JavaToolOptions)
 	}
 	// To the AWS SDKs, an empty value is none.
-	if bundle := podinfo.Variable(app.Env, trust.AWSBundle); alwaysSet(bundle) && (bundle.Value != "" || bundle.ValueFrom != nil) {
+	bundle := podinfo.Variable(app.Env, trust.AWSBundle)
+	if alwaysSet(bundle) && (bundle.Value != "" || bundle.ValueFrom != nil) {
 		route.Declared = append(route.Declared, trust.AWSBundle)
 	}
 	return route
@@ -75,7 +76,7 @@ func isImagePath(file string) bool {
 	if !path.IsAbs(file) || path.Clean(file) != file || file == "/" || strings.ContainsAny(file, "$:") {
 		return false
 	}
-	reserved := []string{trustDir, toolsDir, "/etc/hosts", "/proc", "/sys", "/dev"}
+	reserved := []string{trustDir, toolsDir, hostsPath, "/proc", "/sys", "/dev"}
 	return !slices.ContainsFunc(reserved, func(other string) bool {
 		return strings.HasPrefix(file+"/", other+"/") || strings.HasPrefix(other, file+"/")
 	})
@@ -108,9 +109,7 @@ func mountTrust(app *corev1.Container, route trust.Route) {
 func describeRoute(helper *corev1.Container, route trust.Route) {
 	add := func(flag string, values []string) {
 		for _, value := range values {
-			if arg := option(flag, value); !slices.Contains(helper.Args, arg) {
-				helper.Args = append(helper.Args, arg)
-			}
+			helper.Args = appendNew(helper.Args, option(flag, value))
 		}
 	}
 	add("file", route.Files)

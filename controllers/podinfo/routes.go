@@ -40,8 +40,9 @@ func Routes(pod *corev1.Pod) (routes []Route) {
 
 // ServedAt returns the address where the sidecar serves an app as its proxy.
 func ServedAt(sidecar *corev1.Container, app string) (string, bool) {
+	prefix := "--app=" + app + "="
 	for _, arg := range sidecar.Args {
-		if address, served := strings.CutPrefix(arg, "--app="+app+"="); served {
+		if address, served := strings.CutPrefix(arg, prefix); served {
 			return address, true
 		}
 	}

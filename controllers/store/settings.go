@@ -49,7 +49,8 @@ func Load(cluster, dir string) (*Settings, error) {
 	}
 	s := &Settings{cluster: cluster, dir: dir}
 	var err error
-	if s.hashKey, err = s.read(hashKeyFile); err != nil {
+	s.hashKey, err = s.read(hashKeyFile)
+	if err != nil {
 		return nil, err
 	}
 	if len(s.hashKey) < shortestHashKey {

@@ -136,7 +136,8 @@ func (f *hostsFile) add(file *os.File, lines []line, text string) error {
 		return overwrite(file, lines[i].offset, "#"+text[1:], text[:1])
 	}
 	// What the app wrote last may lack its line break.
-	if last := &lines[len(lines)-1]; last.text != "" && !last.ended {
+	last := &lines[len(lines)-1]
+	if last.text != "" && !last.ended {
 		text = "\n" + text
 		last.ended = true
 	}

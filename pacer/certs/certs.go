@@ -48,7 +48,8 @@ func Open(stateDir string) (*Authority, error) {
 	keyPath := filepath.Join(stateDir, keyFile)
 	pair, err := os.ReadFile(keyPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		if pair, err = newRoot(); err == nil {
+		pair, err = newRoot()
+		if err == nil {
 			err = writeAtomically(keyPath, pair, 0o600)
 		}
 	}
@@ -56,13 +57,16 @@ func Open(stateDir string) (*Authority, error) {
 		return nil, fmt.Errorf("open the pod's CA: %w", err)
 	}
 	authority := &Authority{}
-	if authority.root, err = tls.X509KeyPair(pair, pair); err != nil {
+	authority.root, err = tls.X509KeyPair(pair, pair)
+	if err != nil {
 		return nil, fmt.Errorf("%s is damaged; delete it to make a new CA: %w", keyPath, err)
 	}
-	if authority.leafKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+	authority.leafKey, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
 		return nil, err
 	}
-	if authority.leaves, err = lru.New[string, *tls.Certificate](maxLeaves); err != nil {
+	authority.leaves, err = lru.New[string, *tls.Certificate](maxLeaves)
+	if err != nil {
 		return nil, err
 	}
 	if err := writeAtomically(filepath.Join(stateDir, certificateFile), authority.PEM(), 0o644); err != nil {

@@ -92,7 +92,7 @@ func (e *evidence) bucket() string {
 }
 
 // discordResource tells apart the channels, guilds and webhooks that share a bucket's name, as each
-// has the bucket to itself. It gives a digest, because a bucket's name is shown and a path is not.
+// has the bucket to itself. It gives a digest, because probe prints a bucket's name, and never a path.
 func discordResource(path string) string {
 	const digestBytes = 6
 	previous := ""

@@ -49,7 +49,8 @@ func (r *Reader) gather(now time.Time, answer Answer, content string) *evidence 
 	}
 	e.words, e.ownWords = e.failure.Words(), e.failure.OwnWords()
 	// A cache repeats the budget of whoever filled it.
-	if age, _ := value.Number(e.header("Age")); age == 0 {
+	age, _ := value.Number(e.header("Age"))
+	if age == 0 {
 		advertised := advert.Answer{Now: e.now, Status: e.Status, Header: e.Header, Figures: e.figures}
 		e.quotas = append(advertised.Quotas(), e.failure.Quotas...)
 	}
@@ -67,7 +68,7 @@ func SentAt(header http.Header) (time.Time, bool) {
 
 func (e *evidence) header(name string) string { return value.Header(e.Header, name) }
 
-func (e *evidence) isGRPC() bool { return e.header("Grpc-Status") != "" }
+func (e *evidence) isGRPC() bool { return e.header(grpcStatus) != "" }
 
 func (e *evidence) anySpent() bool {
 	return slices.ContainsFunc(e.quotas, func(q Quota) bool { return q.Spent() })

@@ -33,7 +33,9 @@ func (s *Spellings) Note(host string, result *Result) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, known := s.byHost[host]; !known && (s.byHost == nil || len(s.byHost) >= maxSpellings) {
+	_, known := s.byHost[host]
+	noRoom := !known && len(s.byHost) >= maxSpellings
+	if s.byHost == nil || noRoom {
 		// Hosts that are still in use come back with their next answer.
 		s.byHost = map[string]hostSpelling{}
 	}

@@ -52,7 +52,7 @@ func firstMatch(rules []rule, e *evidence) (meaning, bool) {
 
 func (e *evidence) byStatus() meaning {
 	switch {
-	case !isError(e.Status) && e.isGRPC() && e.header("Grpc-Status") != body.GRPCOK:
+	case !isError(e.Status) && e.isGRPC() && e.header(grpcStatus) != body.GRPCOK:
 		return permanent("a gRPC error that waiting does not cure")
 	case !isError(e.Status):
 		return success
@@ -112,7 +112,8 @@ func (e *evidence) kindOfThrottle(m meaning) meaning {
 		}
 	}
 	if e.namesOnlyLongPeriod() {
-		if wait, _ := e.wait(m); wait == 0 || wait > rollingWait {
+		wait, _ := e.wait(m)
+		if wait == 0 || wait > rollingWait {
 			return exhausted("a refusal that names a daily or monthly limit")
 		}
 	}

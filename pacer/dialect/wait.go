@@ -74,7 +74,8 @@ func (e *evidence) resetOfRefusal(m meaning) time.Duration {
 	}
 	// Any one of these may have refused, so the first to reset is worth a try.
 	for i := range e.quotas {
-		if q := &e.quotas[i]; !q.HasRemaining && q.Reset > 0 && (reset == 0 || q.Reset < reset) {
+		q := &e.quotas[i]
+		if !q.HasRemaining && q.Reset > 0 && (reset == 0 || q.Reset < reset) {
 			reset = q.Reset
 		}
 	}
@@ -83,7 +84,8 @@ func (e *evidence) resetOfRefusal(m meaning) time.Duration {
 
 func (e *evidence) longestReset(counts func(*Quota) bool) (longest time.Duration, found bool) {
 	for i := range e.quotas {
-		if q := &e.quotas[i]; q.HasReset && !q.Leaky && q.Unit != advert.Concurrent && counts(q) {
+		q := &e.quotas[i]
+		if q.HasReset && !q.Leaky && q.Unit != advert.Concurrent && counts(q) {
 			longest, found = max(longest, q.Reset), true
 		}
 	}

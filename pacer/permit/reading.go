@@ -86,6 +86,13 @@ func (r Reading) HasTokenBudget() bool {
 	return r.Tokens != nil || r.InputTokens != nil || r.OutputTokens != nil
 }
 
+// WaitIsTimeToFull reports whether the wait is only the time until a bucket is full, which its
+// provider says refills all the while.
+func (r Reading) WaitIsTimeToFull() bool {
+	refills := func(b *Budget) bool { return b != nil && b.Refills }
+	return r.WaitIsReset && (refills(r.Requests) || refills(r.Tokens) || refills(r.InputTokens) || refills(r.OutputTokens))
+}
+
 // Budget is an advertised quota as it stood when the API answered.
 type Budget struct {
 	// Limit is the size of the quota, or zero if not stated.

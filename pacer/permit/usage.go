@@ -6,10 +6,3 @@ type Usage struct {
 	InputTokens  int64 `json:"inputTokens,omitempty"`
 	OutputTokens int64 `json:"outputTokens,omitempty"`
 }
-
-// WaitIsTimeToFull reports whether the wait is only the time until a bucket is full, which its
-// provider says refills all the while.
-func (r Reading) WaitIsTimeToFull() bool {
-	refills := func(b *Budget) bool { return b != nil && b.Refills }
-	return r.WaitIsReset && (refills(r.Requests) || refills(r.Tokens) || refills(r.InputTokens) || refills(r.OutputTokens))
-}

@@ -50,7 +50,8 @@ func (p *Proxy) openConnected(c *appConn) {
 // sniff waits for the start of a connection, and notes the server name that it asks for.
 func (p *Proxy) sniff(c *appConn, t *tunnel) wire.Opening {
 	opening := c.readOpening(p.awaitOpening(c, t))
-	if name := config.CanonicalHost(opening.ServerName); name != c.site.Host {
+	name := config.CanonicalHost(opening.ServerName)
+	if name != c.site.Host {
 		c.site.ServerName = name
 	}
 	return opening

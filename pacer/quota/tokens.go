@@ -112,7 +112,9 @@ func inputTokens(body []byte) int64 {
 		}
 		// A file is the value of "data", or a data: URL.
 		body = bytes.TrimLeft(rest, `": `)
-		if end := bytes.IndexAny(body, `" `); end > fileSize && len(body) < len(rest) {
+		end := bytes.IndexAny(body, `" `)
+		isFile := len(body) < len(rest)
+		if isFile && end > fileSize {
 			size -= end - fileSize
 			body = body[end:]
 		}

@@ -52,7 +52,8 @@ func (b *Budget) Spend(now time.Time) bool {
 func (b *Budget) openLocked(now time.Time) bool {
 	var calls, retries int
 	for _, s := range b.seconds {
-		if age := now.Unix() - s.unix; age > -budgetSeconds && age < budgetSeconds {
+		age := now.Unix() - s.unix
+		if age > -budgetSeconds && age < budgetSeconds {
 			calls += s.calls
 			retries += s.retries
 		}

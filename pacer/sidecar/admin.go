@@ -17,6 +17,9 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
 )
 
+// readyPoll is how often Wait asks.
+const readyPoll = 10 * time.Millisecond
+
 func (s *Sidecar) adminHandler() http.Handler {
 	mux := http.NewServeMux()
 	ok := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
@@ -52,7 +55,7 @@ func Wait(ctx context.Context, admin string) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("the pacer at %s is not ready: %w", admin, err)
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(readyPoll):
 		}
 	}
 }

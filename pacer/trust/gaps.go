@@ -78,7 +78,8 @@ func (r Route) findGaps(j java, extended []string) []Gap {
 
 	var gaps []Gap
 	for _, client := range clients {
-		if files := slices.DeleteFunc(find(client.patterns...), isExtended); len(files) > 0 {
+		files := slices.DeleteFunc(find(client.patterns...), isExtended)
+		if len(files) > 0 {
 			gaps = append(gaps, Gap{Domains: client.domains, Files: files})
 		}
 	}

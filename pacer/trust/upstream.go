@@ -99,11 +99,14 @@ func (j java) proxy(scheme, defaultPort string) string {
 
 // noProxy rewrites http.nonProxyHosts as NO_PROXY, where a pattern such as 10.* is a network.
 func (j java) noProxy() string {
+	// endings complete a network of which one, two or three numbers are given.
+	endings := [...]string{".0.0.0/8", ".0.0/16", ".0/24"}
 	entries := strings.Split(j.properties["http.nonProxyHosts"], "|")
 	for i, entry := range entries {
 		network, open := strings.CutSuffix(entry, ".*")
-		if dots := strings.Count(network, "."); open && dots < 3 {
-			entries[i] = network + [...]string{".0.0.0/8", ".0.0/16", ".0/24"}[dots]
+		dots := strings.Count(network, ".")
+		if open && dots < len(endings) {
+			entries[i] = network + endings[dots]
 		}
 	}
 	return strings.Join(entries, ",")

@@ -84,7 +84,8 @@ func (e *amazonEvents) write(piece []byte) {
 		e.message = append(e.message, piece[:taken]...)
 		piece = piece[taken:]
 
-		switch size := e.wanted(); {
+		size := e.wanted()
+		switch {
 		case size > maxMessage:
 			e.skip = size - int64(len(e.message))
 			e.message = e.message[:0]

@@ -49,7 +49,8 @@ func NewReader(header http.Header, memory Memory) *Reader {
 	default:
 		return nil
 	}
-	if encoding := strings.ToLower(header.Get("Content-Encoding")); encoding != "" && encoding != "identity" {
+	encoding := strings.ToLower(header.Get("Content-Encoding"))
+	if encoding != "" && encoding != "identity" {
 		r.unpacker = newUnpacker(encoding, r.first, memory)
 		if r.unpacker == nil {
 			return nil

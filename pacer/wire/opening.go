@@ -27,7 +27,7 @@ var errEnough = errors.New("read far enough")
 // ReadOpening tells a connection's protocol from its first bytes, and reads the rest of a
 // ClientHello that they start. It writes nothing.
 func ReadOpening(first []byte, conn net.Conn) Opening {
-	const handshakeRecord = 22
+	const handshakeRecord, hashMultiplier = 22, 31
 	opening := Opening{Bytes: first}
 	if len(first) == 0 || first[0] != handshakeRecord {
 		opening.HTTP = startsRequest(opening.Bytes)
@@ -40,8 +40,8 @@ func ReadOpening(first []byte, conn net.Conn) Opening {
 		opening.HTTP2 = slices.Contains(offers, "h2")
 		opening.HTTP = len(offers) == 0 || opening.HTTP2 || slices.Contains(offers, "http/1.1")
 		for _, suite := range hello.CipherSuites {
-			if grease := suite&0x0f0f == 0x0a0a; !grease {
-				opening.Stack = opening.Stack*31 + uint32(suite)
+			if !isGrease(suite) {
+				opening.Stack = opening.Stack*hashMultiplier + uint32(suite)
 			}
 		}
 		return nil, errEnough
@@ -49,6 +49,9 @@ func ReadOpening(first []byte, conn net.Conn) Opening {
 	opening.Bytes = tap.seen
 	return opening
 }
+
+// isGrease reports whether a cipher suite is a made-up one, which a client draws anew for each connection (RFC 8701).
+func isGrease(suite uint16) bool { return suite&0x0f0f == 0x0a0a }
 
 // startsRequest reports whether data could begin a request line, or the preface of HTTP/2.
 func startsRequest(data []byte) bool {
@@ -58,6 +61,9 @@ func startsRequest(data []byte) bool {
 	rest := bytes.TrimLeft(data, capitals)
 	return len(rest) < len(data) && (len(rest) == 0 || rest[0] == ' ')
 }
+
+// capitals are the letters of a method.
+const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 // tap keeps what is read through it, and drops what is written.
 type tap struct {

@@ -20,6 +20,3 @@ func OriginForm(target string) string {
 	}
 	return rest[end:]
 }
-
-// capitals are the letters of a method.
-const capitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"

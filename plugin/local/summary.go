@@ -25,7 +25,8 @@ type Destination struct {
 
 func summarize(c *config.Config, usage map[string]fleet.Usage) (summary Summary) {
 	for _, target := range config.NewTable(c).Targets {
-		if u := usage[target.ID]; u.Counts.Calls()+u.Counts.TotalShed()+u.Counts.Unmatched > 0 {
+		u := usage[target.ID]
+		if u.Counts.Calls()+u.Counts.TotalShed()+u.Counts.Unmatched > 0 {
 			summary = append(summary, Destination{target.ID, u})
 		}
 	}

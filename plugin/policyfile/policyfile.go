@@ -120,7 +120,8 @@ func (s *Set) addDocument(d document) Mistakes {
 	if kind != meant {
 		mistakes = append(mistakes, d.mistake("kind", "must be "+meant))
 	}
-	if want := v1alpha1.GroupVersion.String(); version != want {
+	want := v1alpha1.GroupVersion.String()
+	if version != want {
 		mistakes = append(mistakes, d.mistake("apiVersion", "must be "+want))
 	}
 	if _, hasSpec := d.object["spec"]; kind == "" && !hasSpec {

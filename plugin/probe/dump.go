@@ -50,7 +50,7 @@ func ReadDump(r io.Reader) (*Answer, error) {
 		switch {
 		case rest == "" && len(data) == maxDump:
 			return nil, fmt.Errorf("the headers are longer than %d MiB", maxDump>>20)
-		case answer.Status < 200 && answer.Status != http.StatusSwitchingProtocols,
+		case answer.Status < http.StatusOK && answer.Status != http.StatusSwitchingProtocols,
 			strings.Contains(strings.ToLower(statusLine), "connection established"):
 			return nil, errors.New("the input ends before the API's own answer")
 		}
@@ -72,12 +72,13 @@ func asWritten(saved string) string {
 
 // statusOf gives the code of the status line that text starts with, or zero.
 func statusOf(text string) int {
-	line, _, _ := strings.Cut(text[:min(len(text), 64)], "\n")
+	const enough, lowest, highest = 64, 100, 999
+	line, _, _ := strings.Cut(text[:min(len(text), enough)], "\n")
 	words := strings.Fields(line)
 	if len(words) < 2 || !strings.HasPrefix(strings.ToUpper(words[0]), "HTTP/") {
 		return 0
 	}
-	if status, err := strconv.Atoi(words[1]); err == nil && status >= 100 && status <= 999 {
+	if status, err := strconv.Atoi(words[1]); err == nil && status >= lowest && status <= highest {
 		return status
 	}
 	return 0
@@ -95,7 +96,8 @@ func readHeader(text string) (header http.Header, rest string) {
 		case strings.TrimSpace(line) == "":
 			return header, text
 		case last != nil && (line[0] == ' ' || line[0] == '\t'):
-			if folded := &last[len(last)-1]; len(*folded) < dialect.MaxPeek {
+			folded := &last[len(last)-1]
+			if len(*folded) < dialect.MaxPeek {
 				*folded += " " + strings.TrimSpace(line)
 			}
 		case named:
@@ -110,18 +112,21 @@ func readHeader(text string) (header http.Header, rest string) {
 // next finds an answer that follows straight after this one's header block, or after its body.
 func (a *Answer) next(rest string) (next string, found bool) {
 	length, err := strconv.Atoi(a.Header.Get("Content-Length"))
-	if err == nil && length > 0 && length <= len(rest) {
+	sized := err == nil
+	if sized && length > 0 && length <= len(rest) {
 		// A body is a body, even if it reads like a status line.
-		if next = strings.TrimLeft(rest[length:], "\r\n"); next == "" || statusOf(next) != 0 {
+		next = strings.TrimLeft(rest[length:], "\r\n")
+		if next == "" || statusOf(next) != 0 {
 			return next, next != ""
 		}
 	}
-	if next = strings.TrimLeft(rest, "\r\n"); statusOf(next) != 0 {
+	next = strings.TrimLeft(rest, "\r\n")
+	if statusOf(next) != 0 {
 		return next, true
 	}
 	// `curl --retry` writes each try straight after the last, and nothing marks the end of an unsized body.
-	retried := a.Status == http.StatusRequestTimeout || a.Status == http.StatusTooManyRequests || a.Status >= 500
-	if retried && err != nil {
+	retried := a.Status == http.StatusRequestTimeout || a.Status == http.StatusTooManyRequests || a.Status >= http.StatusInternalServerError
+	if retried && !sized {
 		if at := answerStart.FindStringIndex(rest); at != nil {
 			return rest[at[0]:], true
 		}
@@ -131,7 +136,8 @@ func (a *Answer) next(rest string) (next string, found bool) {
 
 func (a *Answer) setBody(body string) {
 	// curl prints trailers after the body, and gRPC keeps its status there.
-	if start := strings.Index(body, "grpc-"); start >= 0 && strings.HasPrefix(a.Header.Get("Content-Type"), "application/grpc") {
+	start := strings.Index(body, "grpc-")
+	if start >= 0 && strings.HasPrefix(a.Header.Get("Content-Type"), "application/grpc") {
 		trailers, _ := readHeader(body[start:])
 		for name, values := range trailers {
 			a.Header[name] = values

@@ -35,9 +35,9 @@ var hostsThatReadByPOST = []string{
 // draftPolicy writes the YAML by hand, because its comments are half of its use.
 func draftPolicy(answer *Answer, result dialect.Result, rule string) string {
 	reading, quotas := result.Reading, result.Quotas
-	name, host := "my-api", `api.example.com] # put the API's host here`
+	name, hosts := "my-api", `[api.example.com] # put the API's host here`
 	if answer.URL != nil {
-		name, host = nameFor(answer.URL.Hostname()), fmt.Sprintf("%q]", hostEntry(answer))
+		name, hosts = nameFor(answer.URL.Hostname()), fmt.Sprintf("[%q]", hostEntry(answer))
 	}
 	lines := []string{
 		"apiVersion: " + v1alpha1.GroupVersion.String(),
@@ -49,12 +49,13 @@ func draftPolicy(answer *Answer, result dialect.Result, rule string) string {
 		"    matchLabels: {app: my-app} # the pods to pace",
 		"  destinations:",
 		"  - name: api",
-		"    hosts: [" + host,
+		"    hosts: " + hosts,
 	}
 	if answer.URL != nil && net.ParseIP(answer.URL.Hostname()) != nil {
 		lines = append(lines, "    capture: ProxyEnv # an address needs it")
 	}
-	switch rates := draftRates(quotas); {
+	rates := draftRates(quotas)
+	switch {
 	case len(rates) > 0:
 		lines = slices.Concat(lines, []string{"    rates:"}, rates)
 	case reading.Requests != nil || countsTokens(quotas):
@@ -89,7 +90,8 @@ func draftRates(quotas []dialect.Quota) (rates []string) {
 		if q.Leaky {
 			rate += fmt.Sprintf(", burst: %d", int64(q.Limit))
 		}
-		if rate += "}"; len(rates) < maxRates && !slices.Contains(rates, rate) {
+		rate += "}"
+		if len(rates) < maxRates && !slices.Contains(rates, rate) {
 			rates = append(rates, rate)
 		}
 	}

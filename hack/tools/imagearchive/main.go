@@ -55,7 +55,8 @@ func write(output, reference, root string, config *v1.ConfigFile) error {
 	if err != nil {
 		return err
 	}
-	if image, err = mutate.AppendLayers(image, layer); err != nil {
+	image, err = mutate.AppendLayers(image, layer)
+	if err != nil {
 		return err
 	}
 	return tarball.WriteToFile(output, tag, image)

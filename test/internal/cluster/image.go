@@ -51,7 +51,8 @@ func BuildCommit(t testing.TB, commit string) (source, image string) {
 
 func buildProduct(source string) (string, error) {
 	image := freshReference("egress-pacer")
-	if _, err := Try("", "make", "--directory", source, "image-archive", "IMG="+image); err != nil {
+	_, err := Try("", "make", "--directory", source, "image-archive", "IMG="+image)
+	if err != nil {
 		return "", err
 	}
 	return image, load(filepath.Join(source, "dist/image.tar"))

@@ -32,8 +32,9 @@ func (a *Answer) Quotas() []Quota {
 	quotas = a.appendStructured(quotas)
 	quotas = a.appendOneOffs(quotas)
 	for i := range quotas {
-		// The two figures are then not about the same span.
-		if q := &quotas[i]; q.Remaining > q.Limit && q.Limit > 0 {
+		q := &quotas[i]
+		if q.Remaining > q.Limit && q.Limit > 0 {
+			// The two figures are then not about the same span.
 			q.Limit, q.Window = 0, 0
 		}
 	}
@@ -77,7 +78,8 @@ func (figures Figures) groups(groups []group) []group {
 		}
 		g := &groups[at]
 		g.certain = g.certain || f.certain
-		if earlier := g.byRole[f.role]; earlier == nil || earlier.implied && !f.implied {
+		earlier := g.byRole[f.role]
+		if earlier == nil || earlier.implied && !f.implied {
 			g.byRole[f.role] = f
 		}
 	}
@@ -214,7 +216,8 @@ func (a *Answer) unlessZeroOfZero(q Quota) Quota {
 func (g *group) window(limits []string, limit string) time.Duration {
 	for _, policies := range [...][]string{limits, value.Items(g.text(policyRole))} {
 		for _, policy := range policies {
-			if window := windowIn(policy); window > 0 && amount(policy) == amount(limit) {
+			window := windowIn(policy)
+			if window > 0 && amount(policy) == amount(limit) {
 				return window
 			}
 		}
@@ -226,7 +229,8 @@ func (g *group) window(limits []string, limit string) time.Duration {
 	window := cmp.Or(periodWords[strings.ToLower(stated.text)], value.Window(stated.text, stated.timeUnit))
 	// A bucket that gains fill in each interval takes several intervals to gain its size.
 	size, _ := value.Count(amount(limit))
-	if fill, _ := value.Count(g.text(fillRole)); fill > 0 {
+	fill, _ := value.Count(g.text(fillRole))
+	if fill > 0 {
 		return value.Scale(size/fill, window)
 	}
 	return window

@@ -153,7 +153,8 @@ var standardWaits = [...]struct {
 // DeclaredWait gives the wait in the header that the policy names for it.
 func (figures Figures) DeclaredWait(now time.Time) (time.Duration, bool) {
 	for i := range figures {
-		if f := &figures[i]; f.declared && f.role == waitRole {
+		f := &figures[i]
+		if f.declared && f.role == waitRole {
 			return longestDelay(now, f.text, f.timeUnit)
 		}
 	}
@@ -200,7 +201,8 @@ func longestDelay(now time.Time, list string, unit time.Duration) (longest time.
 // DeclaredCost gives the amount in the header that the policy names for a call's cost, or zero.
 func (figures Figures) DeclaredCost() float64 {
 	for i := range figures {
-		if f := &figures[i]; f.declared && f.role == costRole {
+		f := &figures[i]
+		if f.declared && f.role == costRole {
 			cost, _ := value.Count(f.text)
 			return cost
 		}

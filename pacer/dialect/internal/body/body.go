@@ -105,7 +105,8 @@ func (e *Error) AddCode(code string) {
 }
 
 func (e *Error) addMessage(message string) {
-	if room := value.MaxLength - len(e.Message); room > 0 && message != "" {
+	room := value.MaxLength - len(e.Message)
+	if room > 0 && message != "" {
 		e.Message += message[:min(len(message), room)] + "\n"
 	}
 }

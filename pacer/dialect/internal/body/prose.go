@@ -117,7 +117,8 @@ func (e *Error) WaitInProse() (time.Duration, bool) {
 		}
 		// Only after the header's own name is a bare number sure to be seconds.
 		number := strings.TrimRight(value.LeadingNumber(rest), ".")
-		if seconds, ok := value.Number(number); ok && strings.HasPrefix(lead, "retry") && strings.Trim(rest[len(number):], ". ") == "" {
+		isBare := strings.Trim(rest[len(number):], ". ") == ""
+		if seconds, ok := value.Number(number); ok && isBare && strings.HasPrefix(lead, "retry") {
 			return value.Scale(seconds, time.Second), true
 		}
 	}

@@ -88,10 +88,8 @@ func (s *Settings) clientOptions() (valkey.ClientOption, error) {
 	if err != nil {
 		return valkey.ClientOption{}, err
 	}
-	// The parsers' errors repeat parts of the URL, which may be parts of its password.
-	parsed, parseErr := url.Parse(address)
-	options, err := valkey.ParseURL(address)
-	if parseErr != nil || err != nil || parsed.Host == "" {
+	options, valid := parseURL(address)
+	if !valid {
 		return options, fmt.Errorf("the store's Secret needs a %s such as rediss://:PASSWORD@HOST:6379, with special characters in the password percent-encoded", urlFile)
 	}
 	if options.TLSConfig != nil {
@@ -105,6 +103,18 @@ func (s *Settings) clientOptions() (valkey.ClientOption, error) {
 	options.Sentinel.Dialer, options.Sentinel.TLSConfig = options.Dialer, options.TLSConfig
 	options.Sentinel.Password, err = s.read(sentinelPasswordFile)
 	return options, err
+}
+
+// parseURL returns no error, since the parsers' errors repeat parts of the URL, which may be parts of its password.
+func parseURL(address string) (options valkey.ClientOption, valid bool) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return options, false
+	}
+	// The client would take a last slash for the start of a database's number.
+	parsed.Path = strings.TrimSuffix(parsed.Path, "/")
+	options, err = valkey.ParseURL(parsed.String())
+	return options, err == nil
 }
 
 func (s *Settings) addCertificates(config *tls.Config) error {

@@ -148,7 +148,8 @@ func (m *meter) timeToFree(now time.Time, amount float64) time.Duration {
 		return m.since.Add(m.per).Sub(now)
 	}
 	for _, c := range m.charges {
-		if amount -= c.cost; amount <= 0 {
+		amount -= c.cost
+		if amount <= 0 {
 			return c.expires.Sub(now)
 		}
 	}

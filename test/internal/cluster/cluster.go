@@ -62,13 +62,16 @@ var connect = sync.OnceValues(func() (*Cluster, error) {
 	if c.Client, err = client.New(rest, client.Options{}); err != nil {
 		return nil, err
 	}
-	if c.clientset, err = kubernetes.NewForConfig(rest); err != nil {
+	c.clientset, err = kubernetes.NewForConfig(rest)
+	if err != nil {
 		return nil, err
 	}
-	if c.CA, err = fakeapi.NewCA(); err != nil {
+	c.CA, err = fakeapi.NewCA()
+	if err != nil {
 		return nil, err
 	}
-	if c.Image, err = productImage(); err != nil {
+	c.Image, err = productImage()
+	if err != nil {
 		return nil, err
 	}
 	c.callerImage, err = c.programImage("caller", "./test/internal/cluster/caller", "./test/internal/cluster/killer", "./test/internal/cluster/inspector")

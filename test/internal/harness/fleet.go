@@ -61,7 +61,8 @@ type Fleet struct {
 // Install starts a fleet with no policy and no pod, which the caller closes.
 func (c *Cluster) Install(ctx context.Context, options FleetOptions) (_ *Fleet, err error) {
 	f := &Fleet{FleetOptions: options, Cluster: c, mirrored: map[string]string{}}
-	if f.dir, err = c.workspace.NewDir(f.Name); err != nil {
+	f.dir, err = c.workspace.NewDir(f.Name)
+	if err != nil {
 		return nil, err
 	}
 	if f.webhook, err = newService(f.endpoints(func(m *Manager) string { return m.webhookAddress })); err != nil {

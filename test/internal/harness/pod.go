@@ -72,11 +72,13 @@ func (f *Fleet) StartWorkload(ctx context.Context, namespace, name string, count
 
 func (f *Fleet) startPod(ctx context.Context, template *corev1.Pod, manager string) (p *Pod, err error) {
 	p = &Pod{fleet: f}
-	if p.object, err = f.Admit(ctx, template); err != nil {
+	p.object, err = f.Admit(ctx, template)
+	if err != nil {
 		return nil, err
 	}
 	p.Name = p.object.Name
-	if p.dir, err = f.workspace.NewDir(p.Name); err != nil {
+	p.dir, err = f.workspace.NewDir(p.Name)
+	if err != nil {
 		return nil, err
 	}
 	var labels strings.Builder

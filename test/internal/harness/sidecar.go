@@ -69,7 +69,8 @@ func (w *Workspace) startSidecar(ctx context.Context, launcher []string, command
 
 // Restart starts an exited pacer again, with the same addresses and state, and waits until it is ready.
 func (s *Sidecar) Restart(ctx context.Context) (err error) {
-	if s.Process, err = s.workspace.Start(s.command); err != nil {
+	s.Process, err = s.workspace.Start(s.command)
+	if err != nil {
 		return err
 	}
 	return s.awaitReadyz(ctx, s.adminAddress)

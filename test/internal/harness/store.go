@@ -46,7 +46,8 @@ func (w *Workspace) StartStore(ctx context.Context, config string, args ...strin
 
 // Restart starts a killed server again, with what it last saved.
 func (s *Store) Restart(ctx context.Context) (err error) {
-	if s.Process, err = s.workspace.Start(s.command); err != nil {
+	s.Process, err = s.workspace.Start(s.command)
+	if err != nil {
 		return err
 	}
 	return s.AwaitReady(ctx, func() error {

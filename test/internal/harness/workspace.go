@@ -46,10 +46,12 @@ func Open(ctx context.Context) (*Workspace, error) {
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build the programs: %w\n%s", err, output)
 	}
-	if w.CA, err = fakeapi.NewCA(); err != nil {
+	w.CA, err = fakeapi.NewCA()
+	if err != nil {
 		return nil, err
 	}
-	if w.dir, err = os.MkdirTemp("", "egress-pacer-"); err != nil {
+	w.dir, err = os.MkdirTemp("", "egress-pacer-")
+	if err != nil {
 		return nil, err
 	}
 	if err := errors.Join(w.makeTethers(), writeFile(w.CAFile(), w.CA.PEM())); err != nil {
@@ -87,7 +89,8 @@ kill -0 -$$ 2>/dev/null && { read -r _ <"${0%/*}/lifeline"; kill -9 -$$; } >/dev
 	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 		return fmt.Errorf("make %s: %w", pipe, err)
 	}
-	if w.lifeline, err = os.OpenFile(pipe, os.O_RDWR, 0); err != nil {
+	w.lifeline, err = os.OpenFile(pipe, os.O_RDWR, 0)
+	if err != nil {
 		return err
 	}
 	for name, command := range map[string]string{

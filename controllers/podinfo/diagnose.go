@@ -47,14 +47,11 @@ type Diagnoser struct {
 // Diagnose returns what keeps a pod from being paced, as far as the pod object shows, or nil.
 func (d *Diagnoser) Diagnose(pod *corev1.Pod) *Problem {
 	if !Injected(pod) {
-		if problem := Obstacle(pod); problem != nil {
+		if problem := NeverInjected(pod); problem != nil {
 			return problem
 		}
 		if pod.Annotations[WarningsAnnotation] == NoRoom {
 			return problem(v1alpha1.ReasonNotInjected, NoRoom+"; then "+Restart(pod))
-		}
-		if pod.Namespace == metav1.NamespaceSystem {
-			return problem(v1alpha1.ReasonNotInjected, "pods in kube-system never get a sidecar; move the workload to another namespace")
 		}
 		return problem(v1alpha1.ReasonNotInjected,
 			"the pod has no sidecar, because it was created before the policy or while the webhook was down "+
@@ -95,6 +92,14 @@ func down(pod *corev1.Pod) *Problem {
 		return nil
 	}
 	return problem(v1alpha1.ReasonSidecarDown, fmt.Sprintf("the sidecar is not running (%s), so the calls that pass through it fail; see why: %s", reason, describe))
+}
+
+// NeverInjected returns why no pod like this one gets a sidecar, however often it is replaced, or nil.
+func NeverInjected(pod *corev1.Pod) *Problem {
+	if pod.Namespace == metav1.NamespaceSystem {
+		return problem(v1alpha1.ReasonNotInjected, "pods in kube-system never get a sidecar; move the workload to another namespace")
+	}
+	return Obstacle(pod)
 }
 
 // Obstacle returns what keeps a pod from taking a sidecar, or nil.

@@ -8,7 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
+	"github.com/egress-pacer/egress-pacer/plugin/cli"
 	"github.com/egress-pacer/egress-pacer/test/fakeapi"
 	"github.com/egress-pacer/egress-pacer/test/internal/cluster"
 )
@@ -63,10 +68,32 @@ func testUpgrade(t *testing.T, c *cluster.Cluster) {
 	}
 	crawler.Apply(t, cluster.Policy("*", "capture: ProxyEnv"))
 
-	s.Kubectl(t, "rollout", "restart", "deployment/busy")
-	s.AwaitRollout(t, "busy")
+	s.AwaitPolicy(t, "api", olderSidecarsAre(pods))
+	s.restart(t, "1 workload restarted")
+	s.restart(t, "Nothing to restart")
 	stillPaced("HostAliases")
+	version := s.AwaitPolicy(t, "api", olderSidecarsAre(0)).Status.Sidecars.Version
+	if labelled := s.Pods(t, client.MatchingLabels{podinfo.VersionLabel: version}); len(labelled) != pods {
+		t.Errorf("%d pods have the label of version %s, want %d", len(labelled), version, pods)
+	}
 	expect(t, "the new pods' proxy variables", s.Inspect(t, "deployment/busy", "proxies"), "")
 	usualRate.checkHeld(t, s.api.Log(), 2*pods)
 	t.Logf("the longest pause was %v", s.api.Log().LongestPause(from, time.Now()).Round(time.Millisecond))
+}
+
+func olderSidecarsAre(count int32) func(*v1alpha1.RateLimitPolicy) bool {
+	return func(policy *v1alpha1.RateLimitPolicy) bool {
+		return policy.Status.Sidecars != nil && policy.Status.Sidecars.Older == count
+	}
+}
+
+// restart runs `kubectl pacer restart`, which must succeed and say these words.
+func (s *scene) restart(t *testing.T, words string) {
+	t.Helper()
+	var output strings.Builder
+	args := []string{"kubectl-pacer", "restart", "api", "--namespace", s.Name, "--timeout", "2m"}
+	code := cli.Main(t.Context(), args, genericiooptions.IOStreams{Out: &output, ErrOut: &output})
+	if code != 0 || !strings.Contains(output.String(), words) {
+		t.Fatalf("want exit code 0 and %q, got %d and:\n%s", words, code, &output)
+	}
 }

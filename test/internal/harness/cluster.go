@@ -74,7 +74,7 @@ func (c *Cluster) start() error {
 	if c.Client, err = client.New(config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
-	return writeFile(filepath.Join(c.dir, "kubeconfig"), c.env.KubeConfig)
+	return writeFile(c.Kubeconfig(), c.env.KubeConfig)
 }
 
 // Stop kills the control plane.
@@ -89,10 +89,13 @@ func (c *Cluster) RestartAPIServer() error { return c.env.ControlPlane.APIServer
 // TokenKeyFile is the key that the API server signs service-account tokens with.
 func (c *Cluster) TokenKeyFile() string { return filepath.Join(c.dir, "sa-signer.key") }
 
+// Kubeconfig is the path of an administrator's credentials.
+func (c *Cluster) Kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
+
 // Kubectl runs kubectl as an administrator, with the product's plugin installed.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
 	kubectl := exec.CommandContext(ctx, asset("kubectl"), args...)
-	kubectl.Env = []string{"HOME=" + c.dir, "KUBECONFIG=" + filepath.Join(c.dir, "kubeconfig"), "PATH=" + c.workspace.Program("")}
+	kubectl.Env = []string{"HOME=" + c.dir, "KUBECONFIG=" + c.Kubeconfig(), "PATH=" + c.workspace.Program("")}
 	output, err := kubectl.CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("kubectl %v: %w\n%s", args, err, output)

@@ -1,0 +1,73 @@
+package restart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/egress-pacer/egress-pacer/plugin/internal/words"
+)
+
+// lookEvery is how often a rollout is looked at.
+const lookEvery = 500 * time.Millisecond
+
+// awaitRollout waits until a workload has rolled out, and returns its pods. An error completes a
+// sentence that starts with "the rollout".
+func (r *run) awaitRollout(ctx context.Context, w *workload, title string) ([]*corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	state := "its controller has not yet seen it"
+	for {
+		latest, pods, err := r.look(ctx, w)
+		before := state
+		switch {
+		case errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return nil, fmt.Errorf("did not finish within %s (%s); Kubernetes goes on with it: %s", words.Duration(r.Timeout), state, w.kubectl("rollout status"))
+		case ctx.Err() != nil || apierrors.IsNotFound(err) || apierrors.IsForbidden(err):
+			return nil, fmt.Errorf("could not be followed: %w", errors.Join(ctx.Err(), err))
+		case err != nil:
+			// The API server may be away for a moment.
+			state = err.Error()
+		case latest.rolledOut():
+			return pods, nil
+		case latest.paused:
+			return nil, errors.New("was paused; to go on: " + w.kubectl("rollout resume"))
+		case latest.seen() && latest.stalled:
+			return nil, fmt.Errorf("passed its progress deadline (%s); see: %s", r.stateOf(latest, pods), w.kubectl("describe"))
+		case latest.seen():
+			state = r.stateOf(latest, pods)
+		}
+		if state != before {
+			r.say("%s: %s", title, state)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(lookEvery):
+		}
+	}
+}
+
+// look reads a workload again, and then its pods.
+func (r *run) look(ctx context.Context, w *workload) (*workload, []*corev1.Pod, error) {
+	latest, err := readWorkload(ctx, r.kube, w.meta.Namespace, w.name())
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, err := r.podsOf(ctx, latest)
+	return latest, pods, err
+}
+
+// stateOf says how far a rollout is, and whether a sidecar holds it up.
+func (r *run) stateOf(w *workload, pods []*corev1.Pod) string {
+	state := fmt.Sprintf("%d of %d pods updated, %d available, %d old", w.updated, w.wanted, w.available, max(w.existing-w.updated, 0))
+	for _, pod := range pods {
+		if fault := r.sidecarFault(pod); fault != nil {
+			return state + "; " + fault.Message
+		}
+	}
+	return state
+}

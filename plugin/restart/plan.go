@@ -1,0 +1,106 @@
+package restart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
+)
+
+// step is one workload that is to be restarted.
+type step struct {
+	item     Item
+	workload *workload
+	// waitsFirst is set if a rollout is under way, which may make the restart needless.
+	waitsFirst bool
+}
+
+// plan returns the workloads to restart, and reports the rest. Rollouts that are under way come
+// first, so that one which an earlier run left stuck ends this run before it has changed anything.
+func (r *run) plan(ctx context.Context, groups []group, report *Report) []step {
+	var underWay, atRest []step
+	for _, g := range groups {
+		needy, reason := r.inNeed(g)
+		item := g.item()
+		item.Pods = len(needy)
+		item.Reason = reason
+		if r.skips(g) {
+			report.add(item.ended(Ignored, "--skip names it"))
+			continue
+		}
+		if len(needy) == 0 {
+			r.reportContent(g, report)
+			continue
+		}
+		w, err := r.prepare(ctx, needy[0])
+		if err != nil {
+			report.add(item.ended(Skipped, err.Error()))
+			continue
+		}
+		// A rollout that waits for a broken sidecar never ends by itself.
+		broken := slices.ContainsFunc(needy, func(pod *corev1.Pod) bool { return r.sidecarFault(pod) != nil })
+		if w.underWay() && !broken {
+			underWay = append(underWay, step{item: item, workload: w, waitsFirst: true})
+		} else {
+			atRest = append(atRest, step{item: item, workload: w})
+		}
+	}
+	return append(underWay, atRest...)
+}
+
+// reportContent reports a workload none of whose pods needs to be replaced.
+func (r *run) reportContent(g group, report *Report) {
+	for _, pod := range g {
+		has := podinfo.SidecarVersion(pod)
+		switch {
+		case has == "":
+			report.add(g.item().ended(Ignored, podinfo.NeverInjected(pod).Message))
+			return
+		case r.version != "" && podinfo.AgeOf(has, r.version) == podinfo.Newer:
+			report.add(g.item().ended(Ignored, fmt.Sprintf("its sidecar %s is newer than %s; to go back too, %s", has, r.version, podinfo.Restart(pod))))
+			return
+		}
+	}
+	report.UpToDate++
+}
+
+// prepare reads the workload of a pod that needs to be replaced. An error says why it is not to be
+// restarted, and what to do.
+func (r *run) prepare(ctx context.Context, pod *corev1.Pod) (*workload, error) {
+	if !podinfo.Rolls(pod) {
+		return nil, errors.New(byHand(pod))
+	}
+	w, err := readWorkload(ctx, r.kube, pod.Namespace, podinfo.Workload(pod))
+	if err != nil {
+		return nil, err
+	}
+	if hindrance := w.hindrance(pod); hindrance != "" {
+		return nil, errors.New(hindrance)
+	}
+	if err := w.restart(ctx, r.kube, []string{metav1.DryRunAll}); err != nil {
+		return nil, err
+	}
+	return w, r.checkNewPod(ctx, w, pod)
+}
+
+// byHand says what to do about a pod whose owner has no rolling restart.
+func byHand(pod *corev1.Pod) string {
+	kind, _, _ := strings.Cut(podinfo.Workload(pod), "/")
+	switch kind {
+	case "CronJob":
+		return "a restart would lose the work of its running Job; let that finish, since the next run gets new pods"
+	case "Job":
+		return "a restart would lose its work; let it finish, or delete the Job and create it again"
+	case "Pod":
+		return "nothing would make the pod again; " + podinfo.Restart(pod)
+	default:
+		return fmt.Sprintf("only Deployments, StatefulSets and DaemonSets are restarted; restart it as its kind requires, "+
+			"or delete its pods one by one, as in: kubectl -n %s delete pod %s", pod.Namespace, pod.Name)
+	}
+}

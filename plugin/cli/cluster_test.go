@@ -122,6 +122,7 @@ func TestAgainstAnAPIServer(t *testing.T) {
 
 	t.Run("status", c.testStatus)
 	t.Run("explain", c.testExplain)
+	t.Run("explain workloads", c.testExplainWorkloads)
 	t.Run("resume", c.testResume)
 	t.Run("watch", c.testWatch)
 	t.Run("rights", c.testRights)

@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/egress-pacer/egress-pacer/pacer/config"
+	"github.com/egress-pacer/egress-pacer/plugin/cluster"
 	"github.com/egress-pacer/egress-pacer/plugin/explain"
 	"github.com/egress-pacer/egress-pacer/plugin/probe"
 )
@@ -18,22 +20,23 @@ const clusterHidden = "your rights do not show cluster policies, so this leaves 
 
 func newExplain() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain POD [URL]",
-		Short: "Say whether a pod is paced and by which policy, or why not and what cures it",
-		Long:  "Explain reads the pod and the policies that apply in its namespace. It changes nothing, and does not call the URL.",
-		Example: "  kubectl pacer explain crawler-5d9c7b-x2x8q\n" +
+		Use:   "explain POD|KIND/NAME [URL]",
+		Short: "Say whether a pod or a workload is paced and by which policy, or why not and what cures it",
+		Long: "Explain reads the pods and the policies that apply in their namespace. It changes nothing, and does not call the URL.\n" +
+			"KIND is deploy, sts, ds, rs, job, cronjob or pod, in any spelling that kubectl takes.",
+		Example: "  kubectl pacer explain deploy/crawler\n" +
 			"  kubectl pacer explain crawler-5d9c7b-x2x8q https://api.github.com/search/code",
 	}
 	kube := addKubeFlags(cmd)
 	cmd.ValidArgsFunction = kube.completeFirst(podNames)
 	output := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) < 1 || len(args) > 2 {
-			return errors.New("explain takes a pod's name, and optionally a URL")
+			return errors.New("explain takes a pod's name or a workload such as deploy/web, and optionally a URL")
 		}
-		name := bareName(args[0], "pod", "pods", "po")
-		if strings.Contains(name, "/") {
-			return errors.New("explain takes the name of one pod first, as `kubectl get pods` lists it; give its namespace with -n")
+		subject, err := cluster.ParseReference(args[0])
+		if err != nil {
+			return err
 		}
 		var address *url.URL
 		if len(args) == 2 {
@@ -46,19 +49,38 @@ func newExplain() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		pod, err := client.Pod(cmd.Context(), name)
+		answer, err := explainSubject(cmd.Context(), client, subject, address)
 		if err != nil {
 			return err
 		}
-		listing, err := client.Policies(cmd.Context(), "")
-		if err != nil {
-			return err
-		}
-		explanation := explain.Pod(time.Now(), pod, listing.Policies, address)
-		if listing.ClusterHidden {
-			explanation.Notes = append(explanation.Notes, clusterHidden)
-		}
-		return output.print(cmd, explanation)
+		return output.print(cmd, answer)
 	}
 	return cmd
+}
+
+func explainSubject(ctx context.Context, client *cluster.Client, subject cluster.Reference, address *url.URL) (fmt.Stringer, error) {
+	listing, err := client.Policies(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	var notes []string
+	if listing.ClusterHidden {
+		notes = append(notes, clusterHidden)
+	}
+	if subject.Kind == cluster.KindPod {
+		pod, err := client.Pod(ctx, subject.Name)
+		if err != nil {
+			return nil, err
+		}
+		answer := explain.Pod(time.Now(), pod, listing.Policies, address)
+		answer.Notes = append(answer.Notes, notes...)
+		return answer, nil
+	}
+	pods, next, err := client.PodsOf(ctx, subject)
+	if err != nil {
+		return nil, err
+	}
+	answer := explain.Workload(time.Now(), explain.Subject{Kind: subject.Kind, Name: subject.Name, Pods: pods, Next: next}, listing.Policies, address)
+	answer.Notes = notes
+	return answer, nil
 }

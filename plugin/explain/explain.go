@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,15 +31,28 @@ type call struct {
 	encrypted  bool
 }
 
+// knownPolicies are those that apply in a namespace.
+type knownPolicies struct {
+	// stored holds them by compiled name, and all is their config.
+	stored map[string]*v1alpha1.RateLimitPolicy
+	all    *config.Config
+}
+
+func compilePolicies(policies []v1alpha1.RateLimitPolicy) knownPolicies {
+	known := knownPolicies{stored: map[string]*v1alpha1.RateLimitPolicy{}, all: compile.Policies(policies)}
+	for i := range policies {
+		known.stored[compile.Name(&policies[i])] = &policies[i]
+	}
+	return known
+}
+
 // inquiry holds what one explanation is drawn from.
 type inquiry struct {
 	Explanation
+	knownPolicies
 	pod *corev1.Pod
 	// call is nil if the question is about all of the pod's calls.
 	call *call
-	// stored holds the policies that apply in the namespace by compiled name, and all is their config.
-	stored map[string]*v1alpha1.RateLimitPolicy
-	all    *config.Config
 	// table holds the destinations of the policies that select the pod.
 	table *config.Table
 	// podInDoubt is set if a doubt concerns the pod as a whole, and not just one destination.
@@ -47,7 +61,10 @@ type inquiry struct {
 
 // Pod explains a pod, given the policies of its namespace. With an address, it explains calls to that alone.
 func Pod(now time.Time, pod *corev1.Pod, policies []v1alpha1.RateLimitPolicy, address *url.URL) Explanation {
-	q := newInquiry(pod, policies, address)
+	return newInquiry(pod, compilePolicies(policies), address).answer(now)
+}
+
+func (q *inquiry) answer(now time.Time) Explanation {
 	targets := q.targets()
 	for i, target := range targets {
 		q.addDestination(now, target)
@@ -64,20 +81,20 @@ func Pod(now time.Time, pod *corev1.Pod, policies []v1alpha1.RateLimitPolicy, ad
 	if len(q.Problems) == 0 {
 		q.checkEvidence()
 	}
+	q.checkVersion()
 	q.Paced = len(q.Problems) == 0 && !q.podInDoubt && slices.ContainsFunc(q.Destinations, called)
 	return q.Explanation
 }
 
-func newInquiry(pod *corev1.Pod, policies []v1alpha1.RateLimitPolicy, address *url.URL) *inquiry {
+func newInquiry(pod *corev1.Pod, known knownPolicies, address *url.URL) *inquiry {
 	q := &inquiry{
-		Explanation: Explanation{Namespace: pod.Namespace, Pod: pod.Name, Workload: podinfo.Workload(pod), Ending: ending(pod)},
-		pod:         pod,
-		stored:      map[string]*v1alpha1.RateLimitPolicy{},
-		all:         compile.Policies(policies),
-	}
-	q.table = config.NewTable(q.all.For(pod.Labels))
-	for i := range policies {
-		q.stored[compile.Name(&policies[i])] = &policies[i]
+		Explanation: Explanation{
+			Namespace: pod.Namespace, Pod: pod.Name, Workload: podinfo.Workload(pod), Ending: ending(pod),
+			SidecarVersion: podinfo.SidecarVersion(pod),
+		},
+		knownPolicies: known,
+		pod:           pod,
+		table:         config.NewTable(known.all.For(pod.Labels)),
 	}
 	if address != nil {
 		q.call = newCall(address)
@@ -128,7 +145,9 @@ func (q *inquiry) doubt(policy, reason, message string) {
 }
 
 func (q *inquiry) note(format string, args ...any) {
-	q.Notes = append(q.Notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(q.Notes, note) {
+		q.Notes = append(q.Notes, note)
+	}
 }
 
 func (q *inquiry) kubectl(command string) string { return "kubectl -n " + q.Namespace + " " + command }
@@ -149,7 +168,9 @@ func (q *inquiry) addDestination(now time.Time, target *config.Target) {
 	if target.TLS == config.Tunnel {
 		q.note("%s has tls: Tunnel, so only new connections are paced and 429s go unseen", target.ID)
 	}
-	if reported.Message != "" {
+	// Status tells of an overlap in any pod, and on both destinations. checkOverlaps tells of it once, and for this pod.
+	aboutOverlap := strings.HasPrefix(reported.Message, "Tunnelled:") || strings.HasPrefix(reported.Message, "Shadowed:")
+	if reported.Message != "" && (q.call != nil || !aboutOverlap) {
 		q.note("%s: %s", target.ID, reported.Message)
 	}
 	if q.call == nil {
@@ -176,6 +197,10 @@ func (q *inquiry) checkOverlaps(target *config.Target) {
 
 // checkEvidence raises a doubt for each destination that has seen no call from the pod's workload.
 func (q *inquiry) checkEvidence() {
+	if q.isTemplate() {
+		q.note("a pod gets its sidecar from the webhook as it is created; to test that: kubectl pacer check -n %s", q.Namespace)
+		return
+	}
 	if q.pod.Status.Phase == corev1.PodPending {
 		q.podInDoubt = true
 		q.doubt("", reasonNotStarted, "the pod has not started yet")

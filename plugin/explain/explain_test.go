@@ -125,7 +125,17 @@ func TestPod(t *testing.T) {
 		}, says: "container agent has no way to the sidecar"},
 		{name: "no policy", change: func(w *fixture) { w.policy = nil }, reason: "NoPolicy", says: "kubectl pacer probe"},
 		{name: "older than the policy", change: func(w *fixture) { w.pod = w.plain }, reason: "NotInjected", says: "\n  kubectl -n shop rollout restart statefulset/web\n"},
-		{name: "relabelled", change: func(w *fixture) { w.pod.Labels = nil }, reason: "NotSelected", says: "kubectl -n shop label pod web-0 --overwrite app=web"},
+		{name: "relabelled", change: func(w *fixture) { w.pod.Labels = nil }, reason: "NotSelected", says: "add that to the pod's template, or widen podSelector:"},
+		{
+			name: "another value of the label", change: func(w *fixture) { w.pod.Labels["app"] = "api" },
+			reason: "NotSelected", says: "but this one has app=api; widen podSelector:\n  kubectl -n shop edit pacing github",
+		},
+		{
+			name: "older than the manager", change: func(w *fixture) {
+				w.policy.Status.Sidecars = &v1alpha1.Sidecars{Version: "9.0.0"}
+			},
+			says: "older than the manager's 9.0.0; to update it, restart it:\n  kubectl pacer restart -n shop github",
+		},
 		{
 			name: "never selected", url: "https://a.example.com", change: func(w *fixture) { w.pod = w.plain; w.pod.Labels = nil },
 			reason: "NotSelected", says: "the label app=web",
@@ -217,9 +227,21 @@ func TestPod(t *testing.T) {
 				reasons += problem.Reason
 			}
 			text := got.String()
-			if got.Paced != (c.reason == "" && !c.unconfirmed) || reasons != c.reason || !strings.Contains(text, c.says) || strings.Contains(text, "s3cret") {
+			if got.Paced != (c.reason == "" && !c.unconfirmed) || reasons != c.reason || !strings.Contains(text, c.says) || strings.Contains(text, "s3cret") || strings.Contains(text, " label pod") {
 				t.Errorf("want reason %q and the words %q, got:\n%s", c.reason, c.says, text)
 			}
 		})
+	}
+}
+
+func TestATunnelThatHidesPathsIsToldOnce(t *testing.T) {
+	w := newFixture(t)
+	tunnelled(w)
+	for i := range w.policy.Status.Destinations {
+		w.policy.Status.Destinations[i].Message = "Tunnelled: in pods of this policy, github/sites has tls: Tunnel on a host of github/repos."
+	}
+	text := explain.Pod(time.Now(), w.pod, []v1alpha1.RateLimitPolicy{*w.policy}, nil).String()
+	if strings.Count(text, "has tls: Tunnel on a host of") != 1 {
+		t.Error(text)
 	}
 }

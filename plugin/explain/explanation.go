@@ -20,9 +20,13 @@ const (
 // Explanation is the answer for one pod. Its JSON form is the output of `explain -o json`.
 type Explanation struct {
 	Namespace string `json:"namespace"`
-	Pod       string `json:"pod"`
+	// Pod is empty in the answer for a workload's template.
+	Pod string `json:"pod,omitempty"`
 	// Workload is the pod's top owner, as in Deployment/web.
 	Workload string `json:"workload"`
+	// SidecarVersion is empty if the pod has no sidecar. SidecarOutdated is set if new pods get a later one.
+	SidecarVersion  string `json:"sidecarVersion,omitempty"`
+	SidecarOutdated bool   `json:"sidecarOutdated,omitempty"`
 	// Host is that of the URL asked about, if any.
 	Host string `json:"host,omitempty"`
 	// Ending says what happened to a pod that has finished or failed.
@@ -60,6 +64,9 @@ type Problem struct {
 	// Message gives the cause and the cure.
 	Message string `json:"message"`
 }
+
+// isTemplate reports whether the answer is about a pod that has yet to be made.
+func (e Explanation) isTemplate() bool { return e.Pod == "" }
 
 func called(d Destination) bool    { return d.Called }
 func notCalled(d Destination) bool { return !d.Called }

@@ -74,37 +74,38 @@ func findExactEntry(table *config.Table, name string) (*config.Target, int) {
 	return nil, 0
 }
 
+// notSelected never advises changing a label that the pod has. Its ReplicaSet or a Service may select on it.
 func (q *inquiry) notSelected(policy *config.Policy) {
-	var needs, edits []string
+	var needs, has []string
 	for _, r := range policy.Selector {
 		if (config.Selector{r}).Matches(q.pod.Labels) {
 			continue
 		}
-		need, edit := describe(r)
-		needs = append(needs, need)
-		edits = append(edits, edit)
+		needs = append(needs, describe(r))
+		if value, found := q.pod.Labels[r.Key]; found {
+			has = append(has, r.Key+"="+value)
+		}
 	}
-	message := "policy " + policy.Name + " selects pods with " + strings.Join(needs, " and ") + "; "
-	if podinfo.Injected(q.pod) {
-		message += "label the pod, and its template for the future: " + q.kubectl("label pod "+q.Pod+" --overwrite "+strings.Join(edits, " "))
+	message := "policy " + policy.Name + " selects pods with " + strings.Join(needs, " and ")
+	if len(has) > 0 {
+		message += ", but this one has " + strings.Join(has, " and ") + "; widen podSelector"
 	} else {
-		message += "change the labels in the pod's template, or widen podSelector and restart the pod: " + q.edit(policy.Name)
+		message += "; add that to the pod's template, or widen podSelector"
 	}
-	q.problem(policy.Name, reasonNotSelected, message)
+	if !podinfo.Injected(q.pod) && !q.isTemplate() {
+		message += ", then restart the pod"
+	}
+	q.problem(policy.Name, reasonNotSelected, message+": "+q.edit(policy.Name))
 }
 
-// describe words a requirement, and gives the argument of `kubectl label` that meets it.
-func describe(r config.Requirement) (need, edit string) {
-	need = r.Key
+// describe words a requirement.
+func describe(r config.Requirement) string {
+	label := r.Key
 	if len(r.Values) > 0 {
-		need += "=" + strings.Join(r.Values, "|")
+		label += "=" + strings.Join(r.Values, "|")
 	}
-	switch {
-	case r.Not:
-		return "no label " + need, r.Key + "-"
-	case len(r.Values) == 0:
-		return "the label " + need, r.Key + "=true"
-	default:
-		return "the label " + need, r.Key + "=" + r.Values[0]
+	if r.Not {
+		return "no label " + label
 	}
+	return "the label " + label
 }

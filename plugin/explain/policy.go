@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/controllers/compile"
 	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
@@ -31,6 +33,10 @@ func (q *inquiry) checkPolicy(policy *config.Policy) {
 
 // diagnose returns what the pod object shows to be wrong, or to have gone wrong, or nil.
 func (q *inquiry) diagnose(policy *config.Policy) *podinfo.Problem {
+	if q.isTemplate() && q.Namespace != metav1.NamespaceSystem {
+		// It has yet to meet the webhook, so it is no fault that it lacks a sidecar.
+		return podinfo.Obstacle(q.pod)
+	}
 	diagnoser := podinfo.Diagnoser{Policy: policy}
 	problem := diagnoser.Diagnose(q.pod)
 	if !podinfo.Finished(q.pod) {
@@ -45,9 +51,24 @@ func (q *inquiry) diagnose(policy *config.Policy) *podinfo.Problem {
 	return problem
 }
 
+// checkVersion notes a sidecar that is not the one that new pods get. It paces all the same.
+func (q *inquiry) checkVersion() {
+	if podinfo.Finished(q.pod) {
+		return
+	}
+	for _, d := range q.Destinations {
+		sidecars := q.stored[d.Policy].Status.Sidecars
+		if remark := podinfo.VersionRemark(q.pod, sidecars, d.Policy); remark != "" {
+			q.SidecarOutdated = podinfo.AgeOf(q.SidecarVersion, sidecars.Version).Outdated()
+			q.note("%s", remark)
+			return
+		}
+	}
+}
+
 // checkUnpacedPods adds what the manager alone knows, from what the pod's sidecar says.
 func (q *inquiry) checkUnpacedPods(policy *v1alpha1.RateLimitPolicy) {
-	if podinfo.Finished(q.pod) {
+	if podinfo.Finished(q.pod) || q.isTemplate() {
 		return
 	}
 	name := compile.Name(policy)

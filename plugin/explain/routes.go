@@ -13,11 +13,11 @@ import (
 
 // checkRoutes finds the containers whose calls have no way to the sidecar.
 func (q *inquiry) checkRoutes(targets []*config.Target) {
-	if q.checkPort() {
+	if q.checkPort() || q.isTemplate() {
 		return
 	}
 	byName := slices.ContainsFunc(targets, func(target *config.Target) bool { return target.Capture == config.HostAliases })
-	byProxy := slices.ContainsFunc(targets, func(target *config.Target) bool { return target.Capture == config.ProxyEnv })
+	byProxy := slices.ContainsFunc(targets, capturedByProxy)
 	// In a pod of the first release, host aliases cover every container.
 	podAliases := !podinfo.ReadRecord(q.pod).HostsFiles && len(q.pod.Spec.HostAliases) > 0
 	routed := false
@@ -73,15 +73,25 @@ func (q *inquiry) namedEntries() []namedEntry {
 	return entries
 }
 
+// resolvesToSidecar reports whether some container finds the sidecar by name, and not as its proxy.
+func (q *inquiry) resolvesToSidecar() bool {
+	if q.isTemplate() {
+		return !slices.ContainsFunc(q.table.Targets, capturedByProxy)
+	}
+	byNameOnly := func(route podinfo.Route) bool { return route.HostsFile && !route.Proxied }
+	return podinfo.Injected(q.pod) && slices.ContainsFunc(podinfo.Routes(q.pod), byNameOnly)
+}
+
+func capturedByProxy(target *config.Target) bool { return target.Capture == config.ProxyEnv }
+
 // checkPort reports whether the call is refused, as its host leads to the sidecar on every port, and
 // the sidecar listens only on some.
 func (q *inquiry) checkPort() (refused bool) {
 	if q.call == nil {
 		return false
 	}
-	resolvesToSidecar := func(route podinfo.Route) bool { return route.HostsFile && !route.Proxied }
 	entries := q.namedEntries()
-	if len(entries) == 0 || !podinfo.Injected(q.pod) || !slices.ContainsFunc(podinfo.Routes(q.pod), resolvesToSidecar) {
+	if len(entries) == 0 || !q.resolvesToSidecar() {
 		return false
 	}
 	for _, entry := range entries {

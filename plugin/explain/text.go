@@ -13,6 +13,9 @@ const shownNames = 4
 
 // headline gives the answer in a sentence or two.
 func (e Explanation) headline() string {
+	if e.isTemplate() {
+		return e.futureAnswer()
+	}
 	pod := e.Namespace + "/" + e.Pod
 	if e.Ending != "" {
 		return fmt.Sprintf("Pod %s %s. %s", pod, e.Ending, e.pastAnswer())
@@ -22,7 +25,7 @@ func (e Explanation) headline() string {
 		subject = fmt.Sprintf("This call from pod %s to %s", pod, e.Host)
 	}
 	switch {
-	case slices.ContainsFunc(e.Problems, func(p Problem) bool { return p.Reason == reasonPortRefused }):
+	case slices.ContainsFunc(e.Problems, portRefused):
 		return subject + " is refused."
 	case len(e.Problems) > 0:
 		return subject + " is not paced."
@@ -34,6 +37,26 @@ func (e Explanation) headline() string {
 		return subject + " is paced."
 	}
 }
+
+// futureAnswer is the answer for a template.
+func (e Explanation) futureAnswer() string {
+	subject := "A new pod"
+	if e.Host != "" {
+		subject = "This call from a new pod to " + e.Host
+	}
+	switch {
+	case slices.ContainsFunc(e.Problems, portRefused):
+		return subject + " would be refused."
+	case len(e.Problems) > 0:
+		return subject + " would not be paced."
+	case e.Paced:
+		return fmt.Sprintf("%s would be set up for pacing, and earlier calls from %s were paced.", subject, e.Workload)
+	default:
+		return subject + " would be set up for pacing."
+	}
+}
+
+func portRefused(p Problem) bool { return p.Reason == reasonPortRefused }
 
 // pastAnswer is the answer for a pod that has ended. Evidence is kept for its workload, not for it alone.
 func (e Explanation) pastAnswer() string {
@@ -53,7 +76,9 @@ func (e Explanation) pastAnswer() string {
 	}
 }
 
-func (e Explanation) String() string {
+func (e Explanation) String() string { return words.Lines(e.lines()) }
+
+func (e Explanation) lines() []string {
 	lines := []string{e.headline()}
 	if len(e.Destinations) > 0 {
 		lines = append(lines, "")
@@ -63,35 +88,39 @@ func (e Explanation) String() string {
 		lines = append(lines, d.describeCharges()...)
 	}
 	for _, p := range e.Problems {
-		// A cure ends in a command, which is easier to copy from a line of its own.
-		cause, command, found := strings.Cut(p.Message, ": kubectl ")
-		if found {
-			lines = append(lines, "", p.Reason+": "+cause+":", "  kubectl "+command)
-		} else {
-			lines = append(lines, "", p.Reason+": "+cause)
-		}
+		lines = append(lines, paragraph(p.Reason, p.Message)...)
 	}
 	for _, doubt := range e.Doubts {
 		label := doubt.Reason
 		if doubt.Policy != "" {
 			label += " (policy " + doubt.Policy + ")"
 		}
-		lines = append(lines, "", label+": "+doubt.Message)
+		lines = append(lines, paragraph(label, doubt.Message)...)
 	}
-	for _, note := range e.Notes {
-		lines = append(lines, "", "Note: "+note)
+	return append(lines, noteLines(e.Notes)...)
+}
+
+func noteLines(notes []string) []string {
+	var lines []string
+	for _, note := range notes {
+		lines = append(lines, paragraph("Note", note)...)
 	}
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(words.Plain(line) + "\n")
+	return lines
+}
+
+// paragraph puts the command that a cure ends in on a line of its own, where it is easier to copy.
+func paragraph(label, message string) []string {
+	cause, command, found := strings.Cut(message, ": kubectl ")
+	if !found {
+		return []string{"", label + ": " + message}
 	}
-	return text.String()
+	return []string{"", label + ": " + cause + ":", "  kubectl " + command}
 }
 
 func (d Destination) describe() string {
-	text := fmt.Sprintf("policy %s, destination %s: %s", d.Policy, d.Name, abbreviate(d.Hosts))
+	text := fmt.Sprintf("policy %s, destination %s: %s", d.Policy, d.Name, words.List(d.Hosts, shownNames))
 	if len(d.Paths) > 0 {
-		text += " under " + abbreviate(d.Paths)
+		text += " under " + words.List(d.Paths, shownNames)
 	}
 	if d.State == "" {
 		return text
@@ -104,11 +133,4 @@ func (d Destination) describe() string {
 		text += ", the API's wait ends in " + d.RetryIn
 	}
 	return text + ")"
-}
-
-func abbreviate(names []string) string {
-	if len(names) <= shownNames {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shownNames], ", "), len(names)-shownNames)
 }

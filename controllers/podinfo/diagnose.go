@@ -70,6 +70,11 @@ func (d *Diagnoser) Diagnose(pod *corev1.Pod) *Problem {
 	return nil
 }
 
+// CannotPull reports whether a container waits for its image in vain. status may be nil.
+func CannotPull(status *corev1.ContainerStatus) bool {
+	return status != nil && status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason)
+}
+
 // down returns what keeps an injected pod's sidecar from running, or nil.
 func down(pod *corev1.Pod) *Problem {
 	status := SidecarStatus(pod)
@@ -80,7 +85,7 @@ func down(pod *corev1.Pod) *Problem {
 	var reason string
 	waiting, exited := status.State.Waiting, status.State.Terminated
 	switch {
-	case waiting != nil && slices.Contains(pullFailures, waiting.Reason):
+	case CannotPull(status):
 		return problem(v1alpha1.ReasonImagePull, fmt.Sprintf(
 			"the pod cannot pull the sidecar's image %s (%s); push the image, or copy its pull secret into this namespace. "+
 				"The registry's answer is in: %s", Sidecar(pod).Image, waiting.Reason, describe))

@@ -58,7 +58,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help' for usage", err, cmd.CommandPath())
 	})
-	root.AddCommand(newStatus(), newTop(), newExplain(), newRestart(), newResume(), newRun(), newProbe(), newRender(), newVersion())
+	root.AddCommand(newStatus(), newTop(), newExplain(), newCheck(), newRestart(), newResume(), newRun(), newProbe(), newRender(), newVersion())
 	return root
 }
 

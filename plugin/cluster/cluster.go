@@ -23,6 +23,9 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/config"
 )
 
+// ErrNotInstalled says that the cluster lacks a CRD.
+var ErrNotInstalled = errors.New("this cluster has no resource for this kind of policy: install Egress Pacer or upgrade it, or choose another --context")
+
 // Client talks to one cluster about one namespace.
 type Client struct {
 	// Namespace is empty for all namespaces.
@@ -112,7 +115,7 @@ func (c *Client) Resume(ctx context.Context, name string, now time.Time) (*v1alp
 // explainError tells a missing CRD, whose 404 is not the API server's usual status object, from a missing policy.
 func explainError(err error) error {
 	if apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
-		return errors.New("this cluster has no resource for this kind of policy: install Egress Pacer or upgrade it, or choose another --context")
+		return ErrNotInstalled
 	}
 	return err
 }

@@ -20,6 +20,7 @@ func TestDefaultInstall(t *testing.T) {
 	c := cluster.Connect(t)
 	release := c.Install(t)
 	t.Cleanup(func() { release.Managers().DescribeIfFailed(t) })
+	t.Run("check finds a webhook that fails silently", testCheck)
 	testSharedWait := startSharedWait(t, c)
 	runAll(t, c, map[string]testCase{
 		"a job is paced from its first call":      testJob,

@@ -100,7 +100,8 @@ func (t *term) podsOfNewLocked(ctx context.Context, namespaces []string) ([]core
 
 // resign bids the sidecars farewell, and returns their streams.
 func (t *term) resign() []*sidecarStream {
-	defer t.unlock(t.lock())
-	t.leader.Resign()
+	now := t.lock()
+	defer t.unlock(now)
+	t.leader.Resign(now)
 	return slices.Collect(maps.Keys(t.streams))
 }

@@ -6,13 +6,16 @@ import (
 	"time"
 
 	"github.com/egress-pacer/egress-pacer/pacer/config"
+	"github.com/egress-pacer/egress-pacer/pacer/fleet"
+	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
 // A second rate makes the budget last, so that it runs out before, during or after the faults.
 func TestADailyBudgetHoldsThroughFaults(t *testing.T) {
 	// In the first two, a leader ends without having heard the pod with the latest count. In the
-	// third, a pod falls back again just after its return.
-	fixed := []uint64{1000561, 1001512, 1001575}
+	// third, a pod falls back again just after its return. In the fourth, one pod's count includes the
+	// permits that two others report.
+	fixed := []uint64{1000561, 1001512, 1001575, 3002245}
 	eachSchedule(t, func(seed uint64) error {
 		pods, budget := 2+int(seed%7), 150+int(seed%5)*75
 		w := newWorld(seed, 8, config.Destination{
@@ -101,5 +104,33 @@ func TestPodsGoOnSpendingABudgetWithNoLeader(t *testing.T) {
 	w.run(5 * time.Minute)
 	if used := len(w.calls); used > budget || used < budget*99/100 {
 		t.Errorf("%d calls of a budget of %d", used, budget)
+	}
+}
+
+// The count in status is then later than any that the rounds have brought to the pods.
+func TestALeaderThatResignsHasNoCallCountedTwice(t *testing.T) {
+	const budget, pods = 600, 3
+	for lasts := 3 * time.Second; lasts < 5*time.Second; lasts += 250 * time.Millisecond {
+		w := newWorld(1, pods, config.Destination{
+			Rates:         perSecond(50, 5),
+			CalendarRates: []config.Rate{{Requests: budget, Every: config.Day}},
+		})
+		w.elect()
+		for range pods {
+			w.addPod(4)
+		}
+		w.run(lasts)
+		w.status = w.leader.Views(w.now, fleet.PolicyID{Namespace: namespace, Name: "api"})[0].State
+		// Status does not store tallies.
+		for i := range w.status.Spend {
+			w.status.Spend[i].Window.Tallies = permit.Tallies{}
+		}
+		w.resign()
+		w.run(time.Second)
+		w.elect()
+		w.run(time.Minute)
+		if used := len(w.calls); used > budget || used < budget-pods {
+			t.Errorf("%d calls of a budget of %d, with a leader that resigned after %v", used, budget, lasts)
+		}
 	}
 }

@@ -19,7 +19,7 @@ type simLeader struct {
 	streams     []*simStream
 }
 
-// elect starts a leader. Status holds nothing, so it knows only what members tell it.
+// elect starts a leader. Unless a test has filled status, it knows only what members tell it.
 func (w *world) elect() {
 	w.terms++
 	l := &simLeader{Leader: leader.New(w.terms, w.now), w: w, began: w.now}
@@ -29,7 +29,7 @@ func (w *world) elect() {
 	}
 	inherited := map[fleet.QuotaID]permit.State{}
 	if w.terms > 1 {
-		inherited[quotaID] = permit.State{}
+		inherited[quotaID] = w.status
 	}
 	l.Configure(w.now, namespace, config.NewTable(w.config), inherited)
 	l.settle()
@@ -47,7 +47,7 @@ func (w *world) kill(silently bool) {
 // resign stops the leader cleanly.
 func (w *world) resign() {
 	l := w.leader
-	l.when(l.Resign)
+	l.when(func() { l.Resign(w.now) })
 	l.dead, w.leader = true, nil
 }
 

@@ -41,6 +41,8 @@ const (
 type Down struct {
 	// Term grows with each change of leader.
 	Term int64 `json:"term"`
+	// Leader comes with the first message of a stream, and names the leader as a permit.Stamp does.
+	Leader int64 `json:"leader,omitempty"`
 	// At is the leader's clock when it sent this.
 	At time.Duration `json:"at"`
 	// Ping asks for a reply, with reports unless KeepCounts is set: a leader that cannot write

@@ -34,6 +34,8 @@ type world struct {
 	standby bool
 	terms   int64
 	pods    []*simPod
+	// status is what a new leader inherits.
+	status permit.State
 	// overWire passes every message through JSON, which is slow but proves that it survives the trip.
 	overWire bool
 	// largestUp is then the size of the largest message from a member.

@@ -48,6 +48,21 @@ type Window struct {
 	Alone   float64 `json:"alone,omitempty"`
 	// Tallies says what the last few leaders each added to Used.
 	Tallies Tallies `json:"tallies,omitzero"`
+	// Counted is when the leader took Used, and GrantedUpTo when it sent the last permit in Granted.
+	Counted     Stamp `json:"counted,omitzero"`
+	GrantedUpTo Stamp `json:"grantedUpTo,omitzero"`
+}
+
+// Stamp is an instant on the clock of one leader. The zero value means that it is not known.
+type Stamp struct {
+	// Leader is when that leader began, in milliseconds since 1970.
+	Leader int64         `json:"leader"`
+	At     time.Duration `json:"at"`
+}
+
+// After reports whether a stamp is known to be later than another. Two leaders' clocks cannot be compared.
+func (s Stamp) After(other Stamp) bool {
+	return s.Leader != 0 && s.Leader == other.Leader && s.At > other.At
 }
 
 // Tallies holds the tallies of the last four leaders, oldest first. Places that are not needed are zero.

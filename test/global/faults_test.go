@@ -19,8 +19,7 @@ const (
 	// Each fault has a tenant, and so a daily budget, of its own.
 	tenantHeader = "X-Tenant"
 	budget       = 200
-	// mostUnspent is three seconds of one cluster's calls, which a change of leader may count twice.
-	mostUnspent = 60
+	mostUnspent  = budget / 10
 	// fittingGap spaces the calls of a cluster whose demand is 30% of the limit, which fits an even split.
 	fittingGap = time.Second / 30
 )

@@ -70,6 +70,7 @@ func (s *seat) withoutRepeats(spends []permit.Spend) []permit.Spend {
 func sameCount(a, b permit.Spend) bool {
 	for _, spend := range []*permit.Spend{&a, &b} {
 		spend.Age, spend.Window.Granted, spend.Window.Alone = 0, 0, 0
+		spend.Window.GrantedUpTo = permit.Stamp{}
 	}
 	return a == b
 }
@@ -100,6 +101,6 @@ func (l *Leader) finishResync(now time.Time, m *member) {
 		}
 		s.uncharged = nil
 		l.wakeups.Touch(q.limiter)
-		s.sendState(now, q.limiter.Snapshot(now, fleet.StateEntries))
+		s.sendState(now, l.stateForMembers(now, q))
 	}
 }

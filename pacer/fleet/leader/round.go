@@ -79,20 +79,43 @@ func (l *Leader) visit(now time.Time, session *Session, snapshots map[*quota]per
 	if pingDue {
 		session.ping(now)
 	}
+	l.sendStates(now, session, snapshots, func(s *seat) bool { return s.stateDue(now, pingDue) })
+}
+
+// sendStates sends a session the states that are due. It adds to snapshots those that it takes.
+func (l *Leader) sendStates(now time.Time, session *Session, snapshots map[*quota]permit.State, due func(*seat) bool) {
 	if session.state != synced {
 		return
 	}
 	for _, s := range session.member.seats {
 		q := s.quota
-		if !fleet.Shared(q.target) || !s.stateDue(now, pingDue) {
+		if !fleet.Shared(q.target) || !due(s) {
 			continue
 		}
 		if _, taken := snapshots[q]; !taken {
-			snapshots[q] = q.limiter.Snapshot(now, fleet.StateEntries)
+			snapshots[q] = l.stateForMembers(now, q)
 		}
 		s.sendState(now, snapshots[q])
 	}
 }
+
+// stateForMembers returns a quota's state. Its counts are stamped, so that the next leader can tell which permits they include.
+func (l *Leader) stateForMembers(now time.Time, q *quota) permit.State {
+	state := q.limiter.Snapshot(now, fleet.StateEntries)
+	for i := range state.Spend {
+		if state.Spend[i].OnCalendar() {
+			state.Spend[i].Window.Counted = l.stamp(now)
+		}
+	}
+	return state
+}
+
+func (l *Leader) stamp(now time.Time) permit.Stamp {
+	return permit.Stamp{Leader: l.began.UnixMilli(), At: now.Sub(l.began)}
+}
+
+// stateChanged reports whether the quota's state has changed since the member was sent it.
+func (s *seat) stateChanged() bool { return s.sentVersion != s.quota.version }
 
 // stateDue reports whether the member should be sent the quota's state. An ordinary change only
 // goes along with a ping.
@@ -100,7 +123,7 @@ func (s *seat) stateDue(now time.Time, pinging bool) bool {
 	if s.sentVersion.urgentChanges < s.quota.version.urgentChanges {
 		return true
 	}
-	return pinging && s.sentVersion != s.quota.version && now.Sub(s.stateSentAt) >= stateEvery
+	return pinging && s.stateChanged() && now.Sub(s.stateSentAt) >= stateEvery
 }
 
 // sendState sends a member a quota's waits, spend and learned limits, which it needs to fall back

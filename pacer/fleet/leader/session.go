@@ -6,6 +6,7 @@ import (
 
 	"github.com/egress-pacer/egress-pacer/pacer/config"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
+	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
 // sessionState only ever moves forward.
@@ -51,6 +52,7 @@ func (l *Leader) Connect(now time.Time, uid string, wake func()) *Session {
 		m.holdAt = now.Add(holdAfter)
 		l.setState(m, active)
 	}
+	m.session.sendLater().Leader = l.stamp(now).Leader
 	l.sendConfig(m)
 	return m.session
 }
@@ -76,9 +78,14 @@ func (l *Leader) Disconnect(now time.Time, s *Session) {
 }
 
 // Resign bids every member farewell. The caller must send no other message afterwards.
-func (l *Leader) Resign() {
+//
+// The last counts go along. They also reach the next leader through status, and it would otherwise
+// add the permits that each member has had since an older count.
+func (l *Leader) Resign(now time.Time) {
+	states := map[*quota]permit.State{}
 	for _, m := range l.members {
 		if m.session != nil {
+			l.sendStates(now, m.session, states, (*seat).stateChanged)
 			m.session.sendNow().Farewell = true
 		}
 	}

@@ -48,6 +48,8 @@ type link struct {
 	// electionEnds is when a new member stops waiting for an election.
 	electionEnds time.Time
 
+	// leader names the leader of the latest stream; see permit.Stamp.
+	leader int64
 	// term, stamp and heardAt describe the latest message from a leader. The member echoes the stamp.
 	term    int64
 	stamp   time.Duration
@@ -82,6 +84,7 @@ func (m *Member) Join(now time.Time, first *fleet.Down) error {
 	}
 	m.link.state = linked
 	m.link.term = first.Term
+	m.link.leader = first.Leader
 	m.resync(now, calls)
 	m.report(now)
 	return nil
@@ -173,6 +176,7 @@ func (m *Member) apply(now time.Time, down *fleet.Down) error {
 // applyDecision takes the leader's word on a call, unless the call has ended or moved since.
 func (m *Member) applyDecision(now time.Time, seq uint64, refusal *permit.Refusal) {
 	if call := m.calls[seq]; call != nil && !call.local && !call.Decided {
+		call.destination.spending.lastDecided = permit.Stamp{Leader: m.link.leader, At: m.link.stamp}
 		m.decide(now, call, refusal)
 	}
 }

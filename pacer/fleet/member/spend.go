@@ -21,6 +21,8 @@ type spending struct {
 	// own is what this member has spent since then, by partition. Its first permit was at ownSince.
 	own      map[string]fleet.Spent
 	ownSince time.Time
+	// lastDecided is when a leader last sent its word on a call. No permit so far is later.
+	lastDecided permit.Stamp
 	// lastPermits holds the last permit of each recent partition.
 	lastPermits map[string]lastPermit
 }
@@ -96,6 +98,9 @@ func (d *destination) resyncState(now time.Time) *fleet.ResyncState {
 	resync.State.Spend = nil
 	for _, spend := range slices.Concat(onCalendar, paces) {
 		spend.Age = now.Sub(d.spending.byFleetAt)
+		if spend.Window.Granted > 0 {
+			spend.Window.GrantedUpTo = d.spending.lastDecided
+		}
 		if spend.Matters() {
 			resync.State.Spend = append(resync.State.Spend, spend)
 		}

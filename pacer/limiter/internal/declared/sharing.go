@@ -15,6 +15,8 @@ type sharing struct {
 	// tallies says which leaders handed comes from, and began names this limiter's own tally; see tallies.go.
 	tallies permit.Tallies
 	began   int64
+	// coverage says which of the permits that pods report are in handed already.
+	coverage coverage
 	// granted is what the leader has permitted to this pod since that count.
 	granted float64
 	// keptBefore is what the limiter that gave the count kept for others.
@@ -127,7 +129,7 @@ func (b *budget) describe(r *Rule, now unit.Instant, share unit.Share) permit.Sp
 	spend := permit.Spend{
 		Tokens: r.Kind == unit.Tokens,
 		Used:   b.used(),
-		Window: permit.Window{Every: string(r.Written.Every), Ends: b.window.ends, Spread: b.spread},
+		Window: permit.Window{Every: string(r.Written.Every), Ends: b.window.ends, Spread: b.spread, Counted: b.coverage.counted},
 	}
 	if b.followsLeader(r) {
 		spend.Used, spend.Window.Kept = b.handed, b.keptBefore
@@ -161,6 +163,7 @@ func (b *budget) restore(r *Rule, now unit.Instant, share unit.Share, spend perm
 		// The leader's count covers every permit so far.
 		b.handed = max(b.handed, used, b.takeTallies(r, spend.Window.Tallies))
 		b.own, b.granted, b.keptBefore = 0, 0, kept
+		b.coverage.counted = spend.Window.Counted
 		b.spread = spend.Window.Spread
 	case takenAt(spend, now) < r.since || b.own == 0:
 		// The count is an earlier leader's, which many pods pass on.
@@ -170,7 +173,8 @@ func (b *budget) restore(r *Rule, now unit.Instant, share unit.Share, spend perm
 		handed := max(b.handed, used, b.takeTallies(r, spend.Window.Tallies))
 		b.resize(b.handed - handed)
 		b.handed = handed
-		b.own += granted + alone
+		b.takeBack(b.coverage.noteCount(spend.Window.Counted))
+		b.own += b.coverage.noteGranted(granted, spend.Window.GrantedUpTo) + alone
 		b.spread = b.spread || spend.Window.Spread
 	default:
 		// The count is this leader's own, so only what the pod spent alone is news.

@@ -5,10 +5,7 @@
 package global_test
 
 import (
-	"context"
 	"flag"
-	"log"
-	"os"
 	"testing"
 
 	"github.com/egress-pacer/egress-pacer/test/internal/harness"
@@ -23,25 +20,10 @@ var (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8") // The tests mostly wait.
-	flag.Parse()
-	code, err := run(m)
-	if err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
-}
-
-func run(m *testing.M) (code int, err error) {
-	if workspace, err = harness.Open(context.Background()); err != nil {
-		return 0, err
-	}
-	defer workspace.Close()
-	for i := range clusters {
-		if clusters[i], err = workspace.StartCluster(); err != nil {
-			return 0, err
-		}
-	}
-	return m.Run(), nil
+	harness.Main(m, len(clusters), func(w *harness.Workspace, started []*harness.Cluster) {
+		workspace = w
+		copy(clusters[:], started)
+	})
 }
 
 // sized picks a length or a count.

@@ -126,9 +126,8 @@ func TestHighPriorityBesideABatchInAnotherCluster(t *testing.T) {
 }
 
 func TestClustersLearnOneLimit(t *testing.T) {
-	if !*full {
-		t.Skip("refusals are too few to judge in a short run; pacer/limiter tests this in virtual time")
-	}
+	// Probes are still frequent in a short run, and a few refusals more or less weigh much in it.
+	mostPerHundred := sized(3, 1)
 	var a *api
 	w := newWorld(t, func(w *world) {
 		a = w.serve("api", fakeapi.Options{Limits: []fakeapi.Limit{fakeapi.Bucket(limit, time.Second, limit/5)}, Latency: 20 * time.Millisecond})
@@ -136,11 +135,11 @@ func TestClustersLearnOneLimit(t *testing.T) {
 	w.awaitEvenSplit(a)
 	loads := []*harness.Load{w.saturate(w.sites[0], a), w.saturate(w.sites[1], a), w.saturate(w.sites[2], a)}
 	time.Sleep(15 * time.Second)
-	log := w.expectUse("no limit declared, after 15 s", a, 90*time.Second, 0.9)
+	log := w.expectUse("no limit declared, after 15 s", a, sized(15*time.Second, 90*time.Second), 0.9)
 	refused := log.Where(func(c fakeapi.Call) bool { return c.Status == http.StatusTooManyRequests })
 	t.Logf("%.2f refusals per 100 calls", 100*float64(len(refused))/float64(len(log)))
-	if 100*len(refused) > len(log) {
-		t.Error("want at most 1")
+	if 100*len(refused) > mostPerHundred*len(log) {
+		t.Errorf("want at most %d", mostPerHundred)
 	}
 	for _, load := range loads {
 		load.Abandon()

@@ -5,9 +5,7 @@
 package integration_test
 
 import (
-	"context"
 	"flag"
-	"log"
 	"os"
 	"slices"
 	"testing"
@@ -29,23 +27,9 @@ func TestMain(m *testing.M) {
 	if !slices.Contains(os.Args, "-full") {
 		_ = flag.Set("test.parallel", "32")
 	}
-	flag.Parse()
-	code, err := run(m)
-	if err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
-}
-
-func run(m *testing.M) (code int, err error) {
-	if workspace, err = harness.Open(context.Background()); err != nil {
-		return 0, err
-	}
-	defer workspace.Close()
-	if sharedCluster, err = workspace.StartCluster(); err != nil {
-		return 0, err
-	}
-	return m.Run(), nil
+	harness.Main(m, 1, func(w *harness.Workspace, started []*harness.Cluster) {
+		workspace, sharedCluster = w, started[0]
+	})
 }
 
 // sized picks a length or a count.

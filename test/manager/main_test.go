@@ -2,9 +2,6 @@
 package manager_test
 
 import (
-	"context"
-	"log"
-	"os"
 	"testing"
 
 	"github.com/egress-pacer/egress-pacer/test/internal/harness"
@@ -13,23 +10,7 @@ import (
 var cluster *harness.Cluster
 
 func TestMain(m *testing.M) {
-	code, err := run(m)
-	if err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
-}
-
-func run(m *testing.M) (int, error) {
-	workspace, err := harness.Open(context.Background())
-	if err != nil {
-		return 0, err
-	}
-	defer workspace.Close()
-	if cluster, err = workspace.StartCluster(); err != nil {
-		return 0, err
-	}
-	return m.Run(), nil
+	harness.Main(m, 1, func(_ *harness.Workspace, started []*harness.Cluster) { cluster = started[0] })
 }
 
 func must(t *testing.T, err error) {

@@ -50,6 +50,8 @@ func newRestart() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		options.Progress = cmd.ErrOrStderr()
+		restart.AwaitManagers(cmd.Context(), client.Kube, options.Progress)
 		policy, err := awaitInForce(cmd.Context(), client, policyName(args[0]), min(policyWait, options.Timeout))
 		if err != nil {
 			return err
@@ -61,7 +63,6 @@ func newRestart() *cobra.Command {
 				return err
 			}
 		}
-		options.Progress = cmd.ErrOrStderr()
 		report, err := restart.Run(cmd.Context(), client.Kube, policy, namespaces, options)
 		if err != nil {
 			return err

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 	"github.com/egress-pacer/egress-pacer/plugin/internal/words"
 )
 
@@ -51,6 +53,33 @@ func (r *run) awaitRollout(ctx context.Context, w *workload, title string) ([]*c
 	}
 }
 
+// awaitEarlierRestarts waits for restarted workloads whose pods have their sidecar but are not ready,
+// and says which one stays so, if any. Without it, each new run would break one more workload.
+func (r *run) awaitEarlierRestarts(ctx context.Context, groups []group) string {
+	for _, g := range groups {
+		needy, _ := r.inNeed(g)
+		if len(needy) > 0 || r.skips(g) || !slices.ContainsFunc(g, unreadyAfterRestart) {
+			continue
+		}
+		name := r.nameOf(g.item())
+		w, err := readWorkload(ctx, r.kube, g[0].Namespace, g.item().Workload)
+		if err != nil {
+			return fmt.Sprintf("%s is not ready, and cannot be read (%v); %s", name, err, repairOrSkip)
+		}
+		if _, err := r.awaitRollout(ctx, w, name); err != nil {
+			return fmt.Sprintf("an earlier rollout of %s %v; %s", name, err, repairOrSkip)
+		}
+	}
+	return ""
+}
+
+func unreadyAfterRestart(pod *corev1.Pod) bool {
+	ready := slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	})
+	return !ready && podinfo.Rolls(pod) && podinfo.Injected(pod) && pod.Annotations[restartedAt] != ""
+}
+
 // look reads a workload again, and then its pods.
 func (r *run) look(ctx context.Context, w *workload) (*workload, []*corev1.Pod, error) {
 	latest, err := readWorkload(ctx, r.kube, w.meta.Namespace, w.name())
@@ -65,9 +94,14 @@ func (r *run) look(ctx context.Context, w *workload) (*workload, []*corev1.Pod, 
 func (r *run) stateOf(w *workload, pods []*corev1.Pod) string {
 	state := fmt.Sprintf("%d of %d pods updated, %d available, %d old", w.updated, w.wanted, w.available, max(w.existing-w.updated, 0))
 	for _, pod := range pods {
-		if fault := r.sidecarFault(pod); fault != nil {
-			return state + "; " + fault.Message
+		fault := r.sidecarFault(pod)
+		if fault == nil {
+			continue
 		}
+		if w.kind == "StatefulSet" && r.need(pod) != "" {
+			return fmt.Sprintf("%s; a StatefulSet may wait for ever for a pod whose old sidecar is down: kubectl -n %s delete pod %s", state, pod.Namespace, pod.Name)
+		}
+		return state + "; " + fault.Message
 	}
 	return state
 }

@@ -58,7 +58,11 @@ func (r *run) plan(ctx context.Context, groups []group, report *Report) []step {
 func (r *run) reportContent(g group, report *Report) {
 	for _, pod := range g {
 		has := podinfo.SidecarVersion(pod)
+		fault := r.sidecarFault(pod)
 		switch {
+		case fault != nil:
+			report.add(g.item().ended(Failed, fault.Message))
+			return
 		case has == "":
 			report.add(g.item().ended(Ignored, podinfo.NeverInjected(pod).Message))
 			return

@@ -24,7 +24,7 @@ const (
 	Ignored Result = "Ignored"
 	// Skipped means that it needs new pods, but could not or should not be restarted.
 	Skipped Result = "Skipped"
-	// Failed means that its rollout went wrong.
+	// Failed means that its rollout went wrong, or that its present sidecar does not run.
 	Failed Result = "Failed"
 	// NotStarted means that it was spared because something else had failed.
 	NotStarted Result = "NotStarted"

@@ -18,6 +18,8 @@ import (
 	"github.com/egress-pacer/egress-pacer/plugin/internal/words"
 )
 
+const repairOrSkip = "repair it, or leave it out with --skip"
+
 // Options say how to restart.
 type Options struct {
 	// DryRun changes nothing.
@@ -59,6 +61,9 @@ func Run(ctx context.Context, kube kubernetes.Interface, policy *v1alpha1.RateLi
 	report := &Report{Namespace: policy.Namespace, Policy: compile.Name(policy), DryRun: r.DryRun, Version: r.version, Items: []Item{}}
 	steps := r.plan(ctx, groups, report)
 	stoppedBy := r.brokenSidecar(groups)
+	if stoppedBy == "" && len(steps) > 0 && !r.DryRun {
+		stoppedBy = r.awaitEarlierRestarts(ctx, groups)
+	}
 	for i, s := range steps {
 		if stoppedBy != "" {
 			report.add(s.item.ended(NotStarted, stoppedBy))
@@ -71,7 +76,7 @@ func Run(ctx context.Context, kube kubernetes.Interface, policy *v1alpha1.RateLi
 		item := r.take(ctx, s, fmt.Sprintf("[%d/%d] %s", i+1, len(steps), r.nameOf(s.item)))
 		report.add(item)
 		if item.Result == Failed {
-			stoppedBy = "the rollout of " + r.nameOf(item) + " failed; repair it, or leave it out with --skip"
+			stoppedBy = "the rollout of " + r.nameOf(item) + " failed; " + repairOrSkip
 		}
 	}
 	return report, nil

@@ -29,6 +29,8 @@ type controller struct {
 	rolled atomic.Int64
 	// stuck keeps a rollout from ending.
 	stuck atomic.Bool
+	// unready makes new pods unavailable.
+	unready atomic.Bool
 }
 
 // workload creates a workload and its pod. spec and podSpec are more fields for those, as YAML.
@@ -97,10 +99,17 @@ func (c *controller) replacePod(ctx context.Context) error {
 }
 
 func (c *controller) writeStatus(ctx context.Context, updated int) error {
+	if c.unready.Load() {
+		return c.patchStatus(ctx, `"replicas":1,"readyReplicas":0,"availableReplicas":0,"updatedReplicas":`, updated)
+	}
 	counts := `"replicas":1,"readyReplicas":1,"availableReplicas":1,"updatedReplicas":`
 	if c.object.GetKind() == "DaemonSet" {
 		counts = `"desiredNumberScheduled":1,"currentNumberScheduled":1,"numberReady":1,"numberAvailable":1,"updatedNumberScheduled":`
 	}
+	return c.patchStatus(ctx, counts, updated)
+}
+
+func (c *controller) patchStatus(ctx context.Context, counts string, updated int) error {
 	patch := fmt.Appendf(nil, `{"status":{"observedGeneration":%d,%s%d}}`, c.object.GetGeneration(), counts, updated)
 	return c.client.Status().Patch(ctx, c.object, client.RawPatch(types.MergePatchType, patch))
 }

@@ -3,6 +3,7 @@ package restart_test
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,6 +60,21 @@ func TestAnUpgradeIsShownAndRolledOutButARollbackIsNot(t *testing.T) {
 	s.deployment("proxied")
 	must(t, s.Apply(t.Context(), harness.Policy("api", "api.example.com", "capture: ProxyEnv")))
 	s.expect("-n upgrade api", 0, results{"web": "Restarted", "proxied": "Restarted"}).says(t, "the pod has no proxy variables")
+}
+
+// It runs alone, because a stopping manager holds up the command in every namespace.
+func TestAnUpgradeThatIsUnderWayIsWaitedFor(t *testing.T) {
+	s := installAlone(t, harness.FleetOptions{Name: "handover"})
+	s.applyPolicy()
+	s.deployment("web")
+	s.create("handover-system", `{apiVersion: v1, kind: Pod, spec: {containers: [{name: manager, image: manager}]},
+		metadata: {name: old, labels: {app.kubernetes.io/name: egress-pacer}, finalizers: [example.com/stopping]}}`)
+	s.kubectl("-n handover-system delete pod old --wait=false")
+	s.onProgress = sync.OnceFunc(func() {
+		s.upgrade("0.3.0")
+		s.kubectl(`-n handover-system patch pod old --type=merge --patch={"metadata":{"finalizers":null}}`)
+	})
+	s.expect("-n handover api", 0, results{"web": "Restarted"}).says(t, "Waiting for the old managers", "not 0.3.0")
 }
 
 func TestWhatCannotBeRolledIsLeftAloneWithItsCure(t *testing.T) {
@@ -119,6 +135,16 @@ func TestAStuckRolloutSparesTheRest(t *testing.T) {
 	}
 }
 
+func TestASecondRunDoesNotBreakASecondWorkload(t *testing.T) {
+	s := install(t, harness.FleetOptions{Name: "unready"})
+	s.deployment("first").unready.Store(true)
+	s.deployment("second")
+	s.applyPolicy()
+	s.expect("-n unready api --timeout 3s", 1, results{"first": "Failed did not finish", "second": "NotStarted"})
+	s.expect("-n unready api --timeout 2s", 1, results{"second": "NotStarted an earlier rollout of Deployment/first"})
+	s.expect("-n unready api --skip deployment/first", 0, results{"first": "Ignored", "second": "Restarted"})
+}
+
 func TestABrokenSidecarIsReplacedButNeverSpread(t *testing.T) {
 	s := install(t, harness.FleetOptions{Name: "broken"})
 	s.deployment("web")
@@ -128,7 +154,7 @@ func TestABrokenSidecarIsReplacedButNeverSpread(t *testing.T) {
 	pod.Namespace, pod.Name = s.Name, s.podNames(s.Name)[0]
 	const waiting = `{"status":{"initContainerStatuses":[{"name":"egress-pacer","state":{"waiting":{"reason":"ImagePullBackOff"}}}]}}`
 	must(t, s.Client.Status().Patch(t.Context(), pod, client.RawPatch(types.MergePatchType, []byte(waiting))))
-	s.expect("-n broken api", 1, results{"web": "NotStarted cannot pull the sidecar's image"})
+	s.expect("-n broken api", 1, results{"new": "Failed ImagePullBackOff", "web": "NotStarted cannot pull the sidecar's image"})
 	s.upgrade("0.1.9")
 	s.expect("-n broken api", 0, results{"new": "Restarted", "web": "Restarted"})
 }

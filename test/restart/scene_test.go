@@ -72,6 +72,10 @@ func (s *scene) Write(line []byte) (int, error) {
 
 func install(t *testing.T, options harness.FleetOptions) *scene {
 	t.Parallel()
+	return installAlone(t, options)
+}
+
+func installAlone(t *testing.T, options harness.FleetOptions) *scene {
 	options.Managers = 1
 	options.ManagerArgs = []string{"--image", "egress-pacer:0.2.0"}
 	f, err := cluster.Install(t.Context(), options)

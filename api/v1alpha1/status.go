@@ -350,8 +350,9 @@ type Spend struct {
 	// EACH is the keyed hash of a value, or * for all that are not listed.
 	// +optional
 	Partition string `json:"partition,omitempty"`
-	// per is the rate's span. It is zero for a rate with every.
-	Per metav1.Duration `json:"per"`
+	// per is the rate's span, as in 24h. It is absent for a rate with every.
+	// +optional
+	Per string `json:"per,omitempty"`
 	// every is set for a calendar budget. used then counts the window that ends at refilledAt.
 	// +optional
 	Every string `json:"every,omitempty"`

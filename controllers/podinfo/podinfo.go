@@ -16,6 +16,8 @@ const (
 	SidecarName = "egress-pacer"
 	// HelperPrefix starts the name of each init container that prepares one app.
 	HelperPrefix = SidecarName + "-trust-"
+	// ManagerSelector selects the managers of every installation.
+	ManagerSelector = "app.kubernetes.io/name=egress-pacer"
 )
 
 // The volumes that the webhook adds.

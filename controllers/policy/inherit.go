@@ -4,13 +4,12 @@ import (
 	"math"
 	"time"
 
-	"github.com/egress-pacer/egress-pacer/pacer/fleet"
-	"github.com/egress-pacer/egress-pacer/pacer/permit"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/pacer/config"
+	"github.com/egress-pacer/egress-pacer/pacer/fleet"
+	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
 // inheritedStates returns what an earlier leader left in status, for each destination it served.
@@ -22,8 +21,9 @@ func inheritedStates(now time.Time, policies []v1alpha1.RateLimitPolicy) map[fle
 		for _, stored := range policy.Status.Destinations {
 			var state permit.State
 			for _, spend := range stored.Spend {
+				per, _ := time.ParseDuration(spend.Per) // A calendar budget has none.
 				aged := permit.Spend{
-					Partition: spend.Partition, Per: spend.Per.Duration, Tokens: spend.Tokens,
+					Partition: spend.Partition, Per: per, Tokens: spend.Tokens,
 					Used: float64(spend.Used), Debt: spend.RefilledAt.Sub(spend.AsOf.Time),
 					Age: now.Sub(spend.AsOf.Time),
 				}
@@ -56,12 +56,14 @@ func storedWaits(now time.Time, waits []permit.Wait) (stored []v1alpha1.Wait) {
 func storedSpend(now time.Time, spends []permit.Spend) (stored []v1alpha1.Spend) {
 	for _, spend := range spends {
 		entry := v1alpha1.Spend{
-			Partition: spend.Partition, Per: metav1.Duration{Duration: spend.Per}, Tokens: spend.Tokens,
+			Partition: spend.Partition, Tokens: spend.Tokens,
 			Used: int64(math.Ceil(spend.Used)), AsOf: notBefore(now), RefilledAt: notBefore(now.Add(spend.Debt)),
 		}
 		if spend.OnCalendar() {
 			entry.Every, entry.Spread = spend.Window.Every, spend.Window.Spread
 			entry.RefilledAt = metav1.Unix(spend.Window.Ends, 0)
+		} else {
+			entry.Per = config.Rate{Per: config.Duration(spend.Per)}.Span()
 		}
 		stored = append(stored, entry)
 	}

@@ -103,6 +103,20 @@ func TestWritesAreSpacedByWhatChanged(t *testing.T) {
 	}
 }
 
+func TestStatusWritesFiguresAsPeopleDo(t *testing.T) {
+	got := describeLimit(permit.Limit{Source: permit.SourceDeclared, RequestsPerSecond: 4.75, TokensPerSecond: 30000})
+	want := v1alpha1.Limit{Source: "Declared", Allows: "285/min, 30000 tokens/s", RequestsPerSecond: "4.75", TokensPerSecond: "30000"}
+	if *got != want {
+		t.Errorf("got %+v, want %+v", *got, want)
+	}
+	if stored := v1alpha1.Decimal("4750m").Float(); stored != 4.75 {
+		t.Errorf("a figure of version 0.1 reads as %v", stored)
+	}
+	if per := storedSpend(now, []permit.Spend{{Per: 24 * time.Hour}})[0].Per; per != "24h" {
+		t.Errorf("a day is written as %s", per)
+	}
+}
+
 func TestWaitsAndSpendComeBackFromStatusAged(t *testing.T) {
 	policy := v1alpha1.RateLimitPolicy{ObjectMeta: metav1.ObjectMeta{Name: "p"}}
 	policy.Status.Destinations = []v1alpha1.DestinationStatus{{

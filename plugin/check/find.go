@@ -8,11 +8,12 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 )
 
 const (
-	managerLabel = "app.kubernetes.io/name=egress-pacer"
-	webhookName  = "inject.egress-pacer.io"
+	webhookName = "inject.egress-pacer.io"
 
 	listWebhooks = "list mutatingwebhookconfigurations"
 )
@@ -27,10 +28,10 @@ type search struct {
 // findInstallations looks for managers and for webhooks, as either may have lost the other.
 func (c *checker) findInstallations(ctx context.Context) *search {
 	s := &search{}
-	s.installations, s.deploymentErr = c.listManagers(ctx, metav1.NamespaceAll, managerLabel)
+	s.installations, s.deploymentErr = c.listManagers(ctx, metav1.NamespaceAll, podinfo.ManagerSelector)
 	if s.deploymentErr != nil {
 		// A failure here adds nothing to the one that is reported.
-		s.installations, _ = c.listManagers(ctx, c.namespace, managerLabel)
+		s.installations, _ = c.listManagers(ctx, c.namespace, podinfo.ManagerSelector)
 	}
 	configurations, err := c.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	if err != nil {

@@ -125,6 +125,7 @@ func TestPod(t *testing.T) {
 		}, says: "container agent has no way to the sidecar"},
 		{name: "no policy", change: func(w *fixture) { w.policy = nil }, reason: "NoPolicy", says: "kubectl pacer probe"},
 		{name: "older than the policy", change: func(w *fixture) { w.pod = w.plain }, reason: "NotInjected", says: "\n  kubectl -n shop rollout restart statefulset/web\n"},
+		{name: "one of many to restart", change: func(w *fixture) { w.pod = w.plain }, reason: "NotInjected", says: "kubectl pacer restart -n shop "},
 		{name: "relabelled", change: func(w *fixture) { w.pod.Labels = nil }, reason: "NotSelected", says: "add that to the pod's template, or widen podSelector:"},
 		{
 			name: "another value of the label", change: func(w *fixture) { w.pod.Labels["app"] = "api" },

@@ -25,6 +25,9 @@ func (q *inquiry) checkPolicy(policy *config.Policy) {
 	}
 	if problem := q.diagnose(policy); problem != nil {
 		q.problem(policy.Name, problem.Reason, problem.Message)
+		if problem.CuredByRestart() && podinfo.Rolls(q.pod) {
+			q.note("to restart every workload that needs it: %s", podinfo.RestartCommand(q.Namespace, policy.Name))
+		}
 		return
 	}
 	q.checkUnpacedPods(stored)

@@ -23,7 +23,7 @@ const managersWait = time.Minute
 // date. It does not wait if the user may not see the managers.
 func AwaitManagers(ctx context.Context, kube kubernetes.Interface, progress io.Writer) {
 	settled := func(ctx context.Context) (bool, error) {
-		managers, err := kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/name=egress-pacer", ResourceVersion: "0"})
+		managers, err := kube.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: podinfo.ManagerSelector, ResourceVersion: "0"})
 		return err == nil && !beingReplaced(managers.Items), err
 	}
 	if done, err := settled(ctx); done || err != nil {

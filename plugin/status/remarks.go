@@ -17,7 +17,7 @@ import (
 // shownEntries is how many pods, refusals or workloads of one policy are named in a list of several policies.
 const shownEntries = 3
 
-const listManagers = "kubectl get pods -A -l app.kubernetes.io/name=egress-pacer"
+const listManagers = "kubectl get pods -A -l " + podinfo.ManagerSelector
 
 // NotInForce says why a policy has no effect, or is empty.
 func NotInForce(p *v1alpha1.RateLimitPolicy) string {

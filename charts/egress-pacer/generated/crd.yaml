@@ -1462,8 +1462,8 @@ spec:
                               EACH is the keyed hash of a value, or * for all that are not listed.
                             type: string
                           per:
-                            description: per is the rate's span. It is zero for a
-                              rate with every.
+                            description: per is the rate's span, as in 24h. It is
+                              absent for a rate with every.
                             type: string
                           refilledAt:
                             description: refilledAt is when the rate's burst is whole
@@ -1485,7 +1485,6 @@ spec:
                             type: integer
                         required:
                         - asOf
-                        - per
                         - refilledAt
                         - used
                         type: object

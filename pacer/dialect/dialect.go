@@ -2,6 +2,9 @@
 //
 // A Reader is compiled from rows of data: the user's rules first, then the built-in ones. Nothing
 // here does I/O or reads a clock, and a value that cannot be read counts as absent, never as zero.
+//
+// To add a dialect, add a row to builtin.go for a code or a header, a phrase to phrases.go, or a word
+// to internal/advert/name.go. Add the answer to kinds_test.go, beside a look-alike that must not match.
 package dialect
 
 import (

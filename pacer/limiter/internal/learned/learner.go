@@ -1,4 +1,3 @@
-// Package learned finds an API's limits from its refusals alone. docs/learning.md explains how.
 package learned
 
 import (

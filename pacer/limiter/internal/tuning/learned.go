@@ -3,7 +3,7 @@ package tuning
 import "github.com/egress-pacer/egress-pacer/pacer/limiter/internal/unit"
 
 // This file tunes how a learned rate is searched for, kept and probed. learnedcap.go, learnedfit.go
-// and learnedstrays.go tune the rest of the learner. docs/learning.md explains the terms.
+// and learnedstrays.go tune the rest of the learner. The comment on package learned explains the terms.
 
 // The starting cap.
 const (

@@ -11,29 +11,36 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
-	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/test/internal/harness"
 )
 
 const (
 	policyCount, clusterPods = 1000, 10_000
+	// smallCluster is how many pods there are at first, each in a namespace of its own.
+	smallCluster = 10
 	// quietSpan is longer than the manager's slowest reporting interval.
 	quietSpan = 12 * time.Second
+	// dryRuns span several of the API server's garbage collections, which set the p99.
+	dryRuns     = 2000
+	realCreates = 200
 )
 
 // A layout is one way to put policies over the pods of a large cluster.
 type layout struct {
-	name, policies string
-	namespaces     int
-	apply          func(context.Context, *harness.Fleet, layout) error
+	name, description    string
+	namespaces, policies int
+	// policy is the YAML of one policy, and firstPolicy is what the plugin calls the first.
+	policy      func(l layout, i int) string
+	firstPolicy string
 }
 
 var layouts = []layout{
-	{"cluster", fmt.Sprint(policyCount, " policies"), 100, applyManyPolicies},
-	{"shared", "One cluster policy", 500, applyClusterPolicy},
+	{"cluster", fmt.Sprint(policyCount, " policies"), 100, policyCount, policyForOneApp, app(0)},
+	{"shared", "One cluster policy", 500, 1, policyForAllApps, "cluster:api"},
 }
 
 func (l layout) team(i int) string { return fmt.Sprint("team-", i%l.namespaces) }
@@ -44,95 +51,130 @@ func (l layout) podOf(i int) *corev1.Pod {
 	return harness.NewPod(l.team(i), map[string]string{"app": app(i)})
 }
 
+func (l layout) unselectedPod(i int) *corev1.Pod { return harness.NewPod(l.team(i), nil) }
+
+func podWithoutWebhook(int) *corev1.Pod { return harness.NewPod("default", nil) }
+
+func policyForOneApp(l layout, i int) string {
+	return strings.NewReplacer(
+		"metadata: {", "metadata: {namespace: "+l.team(i)+", ",
+		"podSelector: {}", "podSelector: {matchLabels: {app: "+app(i)+"}}",
+	).Replace(harness.Policy(app(i), app(i)+".test"))
+}
+
+func policyForAllApps(layout, int) string {
+	policy := harness.ClusterPolicy("api", "api.test", []string{everyNamespace})
+	return strings.Replace(policy, "podSelector: {}", "podSelector: {matchExpressions: [{key: app, operator: Exists}]}", 1)
+}
+
 func (b *bench) clusterScale(ctx context.Context, fleet *harness.Fleet, l layout) error {
-	log.Printf("creating %d namespaces and %d pods", l.namespaces, clusterPods)
-	if err := populate(ctx, fleet, l); err != nil {
+	if err := l.populate(ctx, fleet, 0, smallCluster); err != nil {
 		return err
 	}
-	// The manager has a few minutes to finish reporting; if it never does, the count below shows it.
-	for range 15 {
-		if writes, err := writesDuring(ctx, fleet, quietSpan); err != nil {
-			return err
-		} else if writes == 0 {
-			break
-		}
-	}
-	writes, err := writesDuring(ctx, fleet, b.duration)
+	small, err := b.timeCommands(ctx, fleet, l, smallCluster)
 	if err != nil {
 		return err
 	}
-	injected, errInjected := admissions(ctx, fleet, l.podOf)
-	declined, errDeclined := admissions(ctx, fleet, func(i int) *corev1.Pod { return harness.NewPod(l.team(i), nil) })
-	bypassed, errBypassed := admissions(ctx, fleet, func(int) *corev1.Pod { return harness.NewPod("default", nil) })
-	start := time.Now()
-	_, errStatus := fleet.Kubectl(ctx, "pacer", "status", "--all-namespaces")
-	status := time.Since(start)
+	log.Printf("creating %d namespaces and %d pods", l.namespaces, clusterPods)
+	if err := l.populate(ctx, fleet, smallCluster, clusterPods); err != nil {
+		return err
+	}
+	writes, err := b.idleWrites(ctx, fleet)
+	if err != nil {
+		return err
+	}
+	large, errCommands := b.timeCommands(ctx, fleet, l, clusterPods)
 	manager, errManager := usageOf(fleet.RunningManagers()[0].Process)
-	if err := errors.Join(errInjected, errDeclined, errBypassed, errStatus, errManager); err != nil {
+	if err := errors.Join(errCommands, errManager); err != nil {
 		return err
 	}
 
-	b.section("Scale: a large cluster", "%s and %d injected pods in %d namespaces. Admission is the whole of a dry-run create, "+
-		"the API server's own work included.", l.policies, clusterPods, l.namespaces)
+	b.section("Scale: a large cluster", "%s and %d injected pods in %d namespaces. Pods are created one after another, and each time "+
+		"includes the API server's own work. A command's time is the median of %d runs.", l.description, clusterPods, l.namespaces, commandRuns)
 	b.table(l.name, "Figure")
-	b.row("Admission of a selected pod, median", milliseconds.of(injected.median))
-	b.row("Admission of a selected pod, p99", b.atMost(milliseconds, injected.p99, 20))
-	b.row("Admission of any other pod, median", milliseconds.of(declined.median))
-	b.row("Admission of any other pod, p99", b.atMost(milliseconds, declined.p99, 20))
-	b.row("Admission with no webhook, median", milliseconds.of(bypassed.median))
-	b.row("Admission with no webhook, p99", milliseconds.of(bypassed.p99))
 	b.row(fmt.Sprintf("Writes in an idle %v, leases apart", b.duration), b.atMost(count, writes, 0))
-	b.row("`kubectl pacer status -A`", b.atMost(milliseconds, inMilliseconds(status), 1000))
 	b.row("Manager's peak memory", mebibytes.of(manager.peak))
+	b.reportCommands(small, large)
+	return b.admissions(ctx, fleet, l)
+}
+
+// populate adds the pods with numbers in a range, and the namespaces and policies that go with them.
+func (l layout) populate(ctx context.Context, fleet *harness.Fleet, from, to int) error {
+	for _, kind := range []struct {
+		most   int
+		create func(context.Context, int) error
+	}{
+		{l.namespaces, func(ctx context.Context, i int) error {
+			return fleet.CreateNamespace(ctx, l.team(i), fleet.NamespaceLabels())
+		}},
+		{l.policies, func(ctx context.Context, i int) error {
+			var policy unstructured.Unstructured
+			if err := yaml.Unmarshal([]byte(l.policy(l, i)), &policy); err != nil {
+				return err
+			}
+			return fleet.Client.Create(ctx, &policy)
+		}},
+		{clusterPods, func(ctx context.Context, i int) error {
+			_, err := fleet.Admit(ctx, l.podOf(i))
+			return err
+		}},
+	} {
+		create := func(ctx context.Context, i int) error { return kind.create(ctx, from+i) }
+		if err := inParallel(ctx, min(to, kind.most)-from, create); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func populate(ctx context.Context, fleet *harness.Fleet, l layout) error {
-	if err := inParallel(ctx, l.namespaces, func(ctx context.Context, i int) error {
-		return fleet.CreateNamespace(ctx, l.team(i), fleet.NamespaceLabels())
-	}); err != nil {
-		return err
+// admissions times the creation of pods. Real ones matter as well as dry runs, because some reads
+// from the API server are slow only after a write.
+func (b *bench) admissions(ctx context.Context, fleet *harness.Fleet, l layout) error {
+	b.table("Creating a pod", "Dry run, median", "Dry run, p99", "Real, median", "Real, p99")
+	for _, kind := range []struct {
+		name string
+		pod  func(int) *corev1.Pod
+	}{
+		{"That a policy selects", l.podOf},
+		{"That no policy selects", l.unselectedPod},
+		{"With no webhook", podWithoutWebhook},
+	} {
+		dry, errDry := timeCreates(ctx, fleet, dryRuns, kind.pod, client.DryRunAll)
+		stored, errStored := timeCreates(ctx, fleet, realCreates, kind.pod)
+		if err := errors.Join(errDry, errStored); err != nil {
+			return err
+		}
+		b.row(kind.name,
+			milliseconds.of(inMilliseconds(dry.Percentile(50))), b.atMost(milliseconds, inMilliseconds(dry.Percentile(99)), 20),
+			b.atMost(milliseconds, inMilliseconds(stored.Percentile(50)), 20), milliseconds.of(inMilliseconds(stored.Percentile(99))))
 	}
-	if err := l.apply(ctx, fleet, l); err != nil {
-		return err
-	}
-	return inParallel(ctx, clusterPods, func(ctx context.Context, i int) error {
-		_, err := fleet.Admit(ctx, l.podOf(i))
-		return err
-	})
+	return nil
 }
 
-func applyManyPolicies(ctx context.Context, fleet *harness.Fleet, l layout) error {
-	return inParallel(ctx, policyCount, func(ctx context.Context, i int) error {
-		return fleet.Client.Create(ctx, &v1alpha1.RateLimitPolicy{
-			ObjectMeta: metav1.ObjectMeta{Namespace: l.team(i), Name: app(i)},
-			Spec: v1alpha1.RateLimitPolicySpec{
-				PodSelector:  v1alpha1.PodSelector{MatchLabels: map[string]v1alpha1.LabelValue{"app": v1alpha1.LabelValue(app(i))}},
-				Destinations: []v1alpha1.Destination{{Name: "api", Hosts: []v1alpha1.Host{v1alpha1.Host(app(i) + ".test")}}},
-			},
-		})
-	})
-}
-
-func applyClusterPolicy(ctx context.Context, fleet *harness.Fleet, _ layout) error {
-	policy := harness.ClusterPolicy("api", "api.test", []string{everyNamespace})
-	return fleet.Apply(ctx, strings.Replace(policy, "podSelector: {}", "podSelector: {matchExpressions: [{key: app, operator: Exists}]}", 1))
-}
-
-// admissionTimes are in milliseconds.
-type admissionTimes struct{ median, p99 float64 }
-
-// admissions makes enough calls to span several of the API server's garbage collections, which set the p99.
-func admissions(ctx context.Context, fleet *harness.Fleet, pod func(int) *corev1.Pod) (admissionTimes, error) {
-	outcomes := make(harness.Outcomes, 2000)
+func timeCreates(ctx context.Context, fleet *harness.Fleet, pods int, pod func(int) *corev1.Pod, options ...client.CreateOption) (harness.Outcomes, error) {
+	outcomes := make(harness.Outcomes, pods)
 	for i := range outcomes {
 		start := time.Now()
-		if err := fleet.Client.Create(ctx, pod(i), client.DryRunAll); err != nil {
-			return admissionTimes{}, err
+		if err := fleet.Client.Create(ctx, pod(i), options...); err != nil {
+			return nil, err
 		}
 		outcomes[i].Took = time.Since(start)
 	}
-	return admissionTimes{inMilliseconds(outcomes.Percentile(50)), inMilliseconds(outcomes.Percentile(99))}, nil
+	return outcomes, nil
+}
+
+// idleWrites gives the manager a few minutes to finish reporting. If it never does, the count shows it.
+func (b *bench) idleWrites(ctx context.Context, fleet *harness.Fleet) (float64, error) {
+	for range 15 {
+		writes, err := writesDuring(ctx, fleet, quietSpan)
+		if err != nil {
+			return 0, err
+		}
+		if writes == 0 {
+			break
+		}
+	}
+	return writesDuring(ctx, fleet, b.duration)
 }
 
 // writeCounters are the API server's counts of writes to whatever the manager may write, but its lease.

@@ -73,9 +73,9 @@ func Apps(pod *corev1.Pod) []*corev1.Container {
 
 // Variable returns the last entry for a name, which is the one that counts, or nil.
 func Variable(env []corev1.EnvVar, name string) *corev1.EnvVar {
-	for _, variable := range slices.Backward(env) {
-		if variable.Name == name {
-			return &variable
+	for i := range slices.Backward(env) {
+		if env[i].Name == name {
+			return &env[i]
 		}
 	}
 	return nil

@@ -18,6 +18,9 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/fleet/leader"
 )
 
+// podsAtOnce is how many pods are looked at in one hold of the leader's lock, for which every permit waits.
+const podsAtOnce = 200
+
 // policyObservation is what the leader and the pods show of one policy at one moment.
 type policyObservation struct {
 	at           time.Time
@@ -64,9 +67,6 @@ func (r *reporter) observe(ctx context.Context, policy *v1alpha1.RateLimitPolicy
 		for _, view := range l.Views(now, id) {
 			seen.destinations = append(seen.destinations, observation{View: view, growth: l.TakeCounts(view.ID), spent: l.TakeSpending(view.ID)})
 		}
-		for i := range seen.pods {
-			seen.pods[i].PodView = l.PodView(id, string(seen.pods[i].UID))
-		}
 		for _, namespace := range namespaces {
 			tables[namespace] = l.Table(namespace)
 		}
@@ -75,6 +75,7 @@ func (r *reporter) observe(ctx context.Context, policy *v1alpha1.RateLimitPolicy
 	if len(seen.destinations) == 0 {
 		return nil, nil
 	}
+	r.addPodViews(id, seen.pods)
 	seen.ended = r.hub.TakeEndedPods(id)
 	seen.compiled = seen.destinations[0].Target.Policy
 	if seen.compiled.Pods != podBound(seen.compiled, members) {
@@ -86,6 +87,17 @@ func (r *reporter) observe(ctx context.Context, policy *v1alpha1.RateLimitPolicy
 		}
 	}
 	return seen, nil
+}
+
+// addPodViews fills in what each pod's stream shows.
+func (r *reporter) addPodViews(id fleet.PolicyID, pods []hub.Pod) {
+	for some := range slices.Chunk(pods, podsAtOnce) {
+		r.hub.With(func(_ time.Time, l *leader.Leader) {
+			for i := range some {
+				some[i].PodView = l.PodView(id, string(some[i].UID))
+			}
+		})
+	}
 }
 
 // findRivals notes what takes or hides each destination's calls in one namespace, unless an earlier
@@ -140,7 +152,7 @@ func (r *reporter) selectedPods(ctx context.Context, namespace string, policy *v
 		return nil, fmt.Errorf("list pods: %w", err)
 	}
 	selector := compile.Selector(policy.Spec.PodSelector)
-	var selected []hub.Pod
+	selected := make([]hub.Pod, 0, len(pods.Items))
 	for i := range pods.Items {
 		if pod := &pods.Items[i]; selector.Matches(pod.Labels) {
 			selected = append(selected, hub.Pod{Pod: pod, Policy: idOf(policy)})

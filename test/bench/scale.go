@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -100,6 +102,9 @@ func (b *bench) measureLeader(ctx context.Context, leader *harness.Manager, gate
 	offer(ctx, len(gates), 2*time.Second, 5*time.Second, oneCall)
 	uncontended := offer(ctx, 500, 2*time.Second, 5*time.Second, oneCall)
 
+	// Real sidecars do not share a garbage collector, whose pauses would here count against the leader.
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	var busy harness.Outcomes
 	start := time.Now()
 	usages, err := usageDuring(func() error {
@@ -123,7 +128,7 @@ func (b *bench) measureLeader(ctx context.Context, leader *harness.Manager, gate
 	b.row("Leader's CPU a permit", microseconds.of(usages[0].each(permitted)))
 	b.row("Leader's peak memory", b.atMost(mebibytes, usages[0].peak, 256))
 	b.row("An uncontended permit, median", b.atMost(milliseconds, inMilliseconds(uncontended.Percentile(50)), 1))
-	b.row("A permit under that load, median", milliseconds.of(inMilliseconds(busy.Percentile(50))))
+	b.row("A permit under that load, median", b.atMost(milliseconds, inMilliseconds(busy.Percentile(50)), 1))
 	// After a second of silence a sidecar grants its own permits, which would say nothing of the leader.
 	b.row("A permit under that load, p99", b.atMost(milliseconds, inMilliseconds(busy.Percentile(99)), 1000))
 	return nil

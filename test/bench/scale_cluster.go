@@ -33,14 +33,15 @@ const (
 type layout struct {
 	name, description    string
 	namespaces, policies int
-	// policy is the YAML of one policy, and firstPolicy is what the plugin calls the first.
-	policy      func(l layout, i int) string
-	firstPolicy string
+	// policy is the YAML of one policy.
+	policy func(l layout, i int) string
+	// firstPolicy names the first to the plugin, and itsPods names that policy's pods to kubectl.
+	firstPolicy, itsPods string
 }
 
 var layouts = []layout{
-	{"cluster", fmt.Sprint(policyCount, " policies"), 100, policyCount, policyForOneApp, app(0)},
-	{"shared", "One cluster policy", 500, 1, policyForAllApps, "cluster:api"},
+	{"cluster", fmt.Sprint(policyCount, " policies"), 100, policyCount, policyForOneApp, "app-0 -n team-0", "pods -n team-0"},
+	{"shared", "One cluster policy", 500, 1, policyForAllApps, "cluster:api", "pods -A"},
 }
 
 func (l layout) team(i int) string { return fmt.Sprint("team-", i%l.namespaces) }
@@ -68,7 +69,7 @@ func policyForAllApps(layout, int) string {
 }
 
 func (b *bench) clusterScale(ctx context.Context, fleet *harness.Fleet, l layout) error {
-	if err := l.populate(ctx, fleet, 0, smallCluster); err != nil {
+	if err := errors.Join(addStandIns(ctx, fleet), l.populate(ctx, fleet, 0, smallCluster)); err != nil {
 		return err
 	}
 	small, err := b.timeCommands(ctx, fleet, l, smallCluster)
@@ -108,11 +109,8 @@ func (l layout) populate(ctx context.Context, fleet *harness.Fleet, from, to int
 			return fleet.CreateNamespace(ctx, l.team(i), fleet.NamespaceLabels())
 		}},
 		{l.policies, func(ctx context.Context, i int) error {
-			var policy unstructured.Unstructured
-			if err := yaml.Unmarshal([]byte(l.policy(l, i)), &policy); err != nil {
-				return err
-			}
-			return fleet.Client.Create(ctx, &policy)
+			_, err := createFromYAML(ctx, fleet, l.policy(l, i))
+			return err
 		}},
 		{clusterPods, func(ctx context.Context, i int) error {
 			_, err := fleet.Admit(ctx, l.podOf(i))
@@ -125,6 +123,14 @@ func (l layout) populate(ctx context.Context, fleet *harness.Fleet, from, to int
 		}
 	}
 	return nil
+}
+
+func createFromYAML(ctx context.Context, fleet *harness.Fleet, manifest string) (client.Object, error) {
+	object := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte(manifest), object); err != nil {
+		return nil, err
+	}
+	return object, fleet.Client.Create(ctx, object)
 }
 
 // admissions times the creation of pods. Real ones matter as well as dry runs, because some reads

@@ -27,12 +27,12 @@ import (
 
 const (
 	// image is the one that the harness's managers inject.
-	image = "egress-pacer:harness"
+	image = harness.Image
 	// password is in the store's URL, and no report may show it.
 	password = "s3cret"
 	patience = time.Minute
 
-	readyManager = `{phase: Running, conditions: [{type: Ready, status: "True"}], containerStatuses: [{name: manager, state: {running: {}}}]}`
+	readyManager = harness.ReadyManager
 )
 
 // world is a cluster with the installation shop-system/shop, which serves the namespace shop.
@@ -71,23 +71,12 @@ func (w *world) install(t *testing.T, name string, args ...string) *harness.Flee
 		fleet.Close()
 		must(t, w.Client.Delete(context.Background(), webhook))
 	})
-	manifests, err := os.ReadFile("../../config/manager/manager.yaml")
+	pod, others, err := fleet.StandIns()
 	must(t, err)
-	rename := strings.NewReplacer(
-		`namespace: "egress-pacer"`, "namespace: "+name+"-system", "  name: egress-pacer\n", "  name: "+name+"\n",
-		"--name=egress-pacer", "--name="+name, "--cluster-policies", strings.Join(append(args, "--watch-namespaces="+name), "\n            - "),
-		"--image=$(SIDECAR_IMAGE)", "--image="+image, "replicas: 2", "replicas: 1")
-	for manifest := range strings.SplitSeq(rename.Replace(string(manifests)), "\n---\n") {
-		if strings.Contains(manifest, "\nkind: Deployment\n") || strings.Contains(manifest, "\nkind: Service\n") {
-			w.add(t, manifest)
-		}
+	for _, manifest := range others {
+		w.add(t, manifest)
 	}
-	pod := w.add(t, fmt.Sprintf(`{apiVersion: v1, kind: Pod, spec: {nodeName: a, containers: [{name: manager, image: %q}]}, metadata: {name: manager, namespace: %s-system,
-  labels: {app.kubernetes.io/name: egress-pacer, app.kubernetes.io/instance: egress-pacer}}}`, image, name))
-	w.setStatus(t, pod, readyManager)
-	w.add(t, fmt.Sprintf(`{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [192.0.2.1]}],
-  ports: [{name: webhook, port: 9443}, {name: stream, port: 9444}],
-  metadata: {name: %[1]s, namespace: %[1]s-system, labels: {kubernetes.io/service-name: %[1]s}}}`, name))
+	w.setStatus(t, w.add(t, pod), readyManager)
 	return fleet
 }
 

@@ -31,7 +31,7 @@ func (f *Fleet) StartManager(ctx context.Context) (*Manager, error) {
 	m := &Manager{StreamAddress: byName(stream), webhookAddress: FreeAddress(), MetricsAddress: FreeAddress()}
 	args := append(slices.Clone(f.Launcher), f.workspace.Program("manager"),
 		"--kubeconfig", f.file("kubeconfig"), "--name", f.Name, "--namespace", f.system(),
-		"--image", "egress-pacer:harness", "--extra-dns-names", "localhost", "--cert-dir", dir,
+		"--image", Image, "--extra-dns-names", "localhost", "--cert-dir", dir,
 		"--webhook-address", m.webhookAddress, "--stream-address", stream,
 		"--metrics-address", m.MetricsAddress, "--health-address", health)
 	args = append(args, f.ManagerArgs...)

@@ -39,7 +39,7 @@ func (a *faultyAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	id, fault := query.Get("id"), traffic.Fault(query.Get("fault"))
 	up, _ := strconv.Atoi(query.Get("up"))
 	down, _ := strconv.Atoi(query.Get("down"))
-	repeated, finish := a.arrive(id, query.Get("pod"), fault)
+	repeated, finish := a.arrive(id, query.Get("pod"), r.URL.Path, fault)
 	defer finish()
 	if repeated && r.Method == http.MethodPost {
 		a.t.Errorf("%s: POST %s arrived twice", time.Now().Format(time.StampMilli), r.URL)
@@ -59,13 +59,13 @@ func (a *faultyAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (a *faultyAPI) arrive(id, pod string, fault traffic.Fault) (repeated bool, finish func()) {
+func (a *faultyAPI) arrive(id, pod, path string, fault traffic.Fault) (repeated bool, finish func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	repeated, a.seen[id] = a.seen[id], true
 	a.faults[fault]++
 	index := len(a.log)
-	a.log = append(a.log, fakeapi.Call{Start: time.Now(), Caller: pod})
+	a.log = append(a.log, fakeapi.Call{Start: time.Now(), Caller: pod, Quota: path})
 	return repeated, func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()

@@ -95,14 +95,32 @@ func Policy(host string, fields ...string) string { return harness.Policy("api",
 // AwaitPolicy waits until the named policy satisfies done, and returns it.
 func (n *Namespace) AwaitPolicy(t testing.TB, name string, done func(*v1alpha1.RateLimitPolicy) bool) *v1alpha1.RateLimitPolicy {
 	t.Helper()
+	return awaitPolicy(t, done, func(policy *v1alpha1.RateLimitPolicy) error {
+		return n.cluster.Get(t.Context(), n.key(name), policy)
+	})
+}
+
+// AwaitClusterPolicy is AwaitPolicy for a ClusterRateLimitPolicy, which has the same status.
+func (c *Cluster) AwaitClusterPolicy(t testing.TB, name string, done func(*v1alpha1.RateLimitPolicy) bool) *v1alpha1.RateLimitPolicy {
+	t.Helper()
+	return awaitPolicy(t, done, func(policy *v1alpha1.RateLimitPolicy) error {
+		var stored v1alpha1.ClusterRateLimitPolicy
+		err := c.Get(t.Context(), client.ObjectKey{Name: name}, &stored)
+		policy.ObjectMeta, policy.Status = stored.ObjectMeta, stored.Status
+		return err
+	})
+}
+
+func awaitPolicy(t testing.TB, done func(*v1alpha1.RateLimitPolicy) bool, read func(*v1alpha1.RateLimitPolicy) error) *v1alpha1.RateLimitPolicy {
+	t.Helper()
 	var policy *v1alpha1.RateLimitPolicy
 	Eventually(t, func() error {
 		policy = &v1alpha1.RateLimitPolicy{}
-		if err := n.cluster.Get(t.Context(), n.key(name), policy); err != nil {
+		if err := read(policy); err != nil {
 			return err
 		}
 		if !done(policy) {
-			return fmt.Errorf("policy %s has not the awaited status: %+v", name, policy.Status)
+			return fmt.Errorf("policy %s has not the awaited status: %+v", policy.Name, policy.Status)
 		}
 		return nil
 	})

@@ -14,6 +14,9 @@ import (
 	"testing"
 )
 
+// Tests kill callers in mid-handshake, which a server would log.
+var noLog = log.New(io.Discard, "", 0)
+
 // Hostname is the name by which pods reach the outside server with the given label.
 func Hostname(label string) string { return label + "." + setting("E2E_DOMAIN", "test") }
 
@@ -59,8 +62,7 @@ func ServePlain(t testing.TB, label string, handler http.Handler) string {
 func newServer(t testing.TB, label string, handler http.Handler) (*httptest.Server, string) {
 	t.Helper()
 	listener, host := Listen(t, label)
-	// Tests kill callers in mid-handshake, which the server would log.
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ErrorLog: noLog}}
 	t.Cleanup(func() { server.Config.Close() })
 	return server, host
 }

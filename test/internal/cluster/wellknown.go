@@ -26,7 +26,7 @@ func (c *Cluster) ServeWellKnown(t testing.TB, handler http.Handler) {
 		t.Cleanup(func() { listener.Close() })
 		return listener
 	}
-	server := &http.Server{Handler: handler, TLSConfig: &tls.Config{
+	server := &http.Server{Handler: handler, ErrorLog: noLog, TLSConfig: &tls.Config{
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 			certificate, err := c.CA.Issue(hello.ServerName)
 			return &certificate, err

@@ -1,5 +1,5 @@
 // Command mixer is the soak's app. Until SIGTERM it sends a mix of methods, sizes, protocols and
-// faults to the URLs it is given, never retries, and reports what it saw.
+// faults to the hosts it is given, never retries, and reports what it saw.
 package main
 
 import (
@@ -13,7 +13,9 @@ import (
 	"io"
 	"log"
 	"math/rand/v2"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"os/signal"
 	"sync"
@@ -24,7 +26,6 @@ import (
 )
 
 const (
-	workers = 24
 	// slack covers connecting, copying and a busy machine.
 	slack = 5 * time.Second
 	// This is no flag, because the webhook keeps the sidecar off any port that a pod's arguments name.
@@ -32,6 +33,8 @@ const (
 )
 
 var (
+	app       = flag.String("app", "", "the name that reports carry")
+	workers   = flag.Int("workers", 1, "the number of calls to make at once")
 	reportURL = flag.String("report", "", "the URL that takes reports")
 	metrics   = flag.Bool("metrics", false, "include the sidecar's metrics in each report")
 	pod       = os.Getenv("HOSTNAME")
@@ -48,13 +51,13 @@ type mixer struct {
 func main() {
 	flag.Parse()
 	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	m := &mixer{report: traffic.Report{Outcomes: map[traffic.Outcome]int{}}, clients: []*http.Client{
+	m := &mixer{report: newReport(), clients: []*http.Client{
 		{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true}},
 		{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: http1()}},
 		{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: http1(), DisableKeepAlives: true}},
 	}}
 	var group sync.WaitGroup
-	for range workers {
+	for range *workers {
 		group.Go(func() {
 			for ; ctx.Err() == nil; time.Sleep(rand.N(100 * time.Millisecond)) {
 				m.call()
@@ -67,6 +70,10 @@ func main() {
 	}
 	group.Wait()
 	m.send()
+}
+
+func newReport() traffic.Report {
+	return traffic.Report{App: *app, Outcomes: map[traffic.Outcome]int{}, ShedByHost: map[string]int{}}
 }
 
 func http1() *http.Protocols {
@@ -82,6 +89,13 @@ func pickSize() int {
 		return rand.N(3 << 20)
 	}
 	return rand.N(pick(1<<10, 1<<10, 8<<10, 128<<10))
+}
+
+func pickPath() string {
+	if rand.N(3) != 0 {
+		return traffic.PlainPath
+	}
+	return pick(traffic.SearchPath, traffic.BulkPath, pick(traffic.ChannelPaths...))
 }
 
 func pickFault() traffic.Fault {
@@ -105,7 +119,13 @@ func (m *mixer) call() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), bound)
 	defer cancel()
-	outcome, err := m.exchange(ctx, fault)
+	answer := traffic.Answer{Host: pick(flag.Args()...), Path: pickPath()}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		answer.Captured = info.Conn.RemoteAddr().(*net.TCPAddr).IP.IsLoopback()
+	}})
+	start := time.Now()
+	outcome, err := m.exchange(ctx, "https://"+answer.Host+answer.Path, fault)
+	answer.Took = time.Since(start)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -118,11 +138,19 @@ func (m *mixer) call() {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		outcome = traffic.NoSidecar
 	}
-	if fault == traffic.None {
-		m.report.Outcomes[outcome]++
-		if outcome == traffic.Failed {
-			m.report.Failures = append(m.report.Failures, incident(err))
-		}
+	if fault != traffic.None {
+		return
+	}
+	m.report.Outcomes[outcome]++
+	switch outcome {
+	case traffic.Answered:
+		m.report.Answers = append(m.report.Answers, answer)
+	case traffic.Shed:
+		m.report.ShedByHost[answer.Host]++
+	case traffic.Failed:
+		m.report.Failures = append(m.report.Failures, incident(err))
+	case traffic.NoSidecar:
+		m.report.NoSidecar = append(m.report.NoSidecar, incident(err))
 	}
 }
 
@@ -130,7 +158,7 @@ func incident(err error) traffic.Incident {
 	return traffic.Incident{Pod: pod, At: time.Now(), Error: err.Error()}
 }
 
-func (m *mixer) exchange(ctx context.Context, fault traffic.Fault) (traffic.Outcome, error) {
+func (m *mixer) exchange(ctx context.Context, target string, fault traffic.Fault) (traffic.Outcome, error) {
 	id, method := cryptorand.Text(), pick(http.MethodGet, http.MethodGet, http.MethodPost, http.MethodPut)
 	up, down := 0, pickSize()
 	var body io.Reader
@@ -139,7 +167,7 @@ func (m *mixer) exchange(ctx context.Context, fault traffic.Fault) (traffic.Outc
 		// With its type hidden, the client cannot rewind the body and send it again itself.
 		body = io.NopCloser(bytes.NewReader(traffic.Body("up"+id, up)))
 	}
-	url := fmt.Sprintf("%s/?id=%s&pod=%s&fault=%s&up=%d&down=%d", pick(flag.Args()...), id, pod, fault, up, down)
+	url := fmt.Sprintf("%s?id=%s&pod=%s&fault=%s&up=%d&down=%d", target, id, pod, fault, up, down)
 	request, err := http.NewRequestWithContext(ctx, method, url, body)
 	if err != nil {
 		log.Fatal(err)
@@ -167,7 +195,7 @@ func (m *mixer) exchange(ctx context.Context, fault traffic.Fault) (traffic.Outc
 func (m *mixer) send() {
 	m.mu.Lock()
 	report := m.report
-	m.report = traffic.Report{Outcomes: map[traffic.Outcome]int{}}
+	m.report = newReport()
 	m.mu.Unlock()
 	if *metrics {
 		report.Metrics = string(mustRead(direct.Get(metricsURL)))

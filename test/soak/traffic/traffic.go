@@ -17,6 +17,16 @@ const (
 	StallTime = 8 * time.Second
 )
 
+// The paths that apps call. All but PlainPath have a route in the policy.
+const (
+	PlainPath  = "/"
+	SearchPath = "/search"
+	BulkPath   = "/bulk"
+)
+
+// ChannelPaths share a route, whose limit each has to itself.
+var ChannelPaths = []string{"/channels/1/messages", "/channels/2/messages", "/channels/3/messages"}
+
 // Fault is a way for the API to misbehave.
 type Fault string
 
@@ -39,12 +49,26 @@ var Faults = []Fault{Stall, StallInBody, Reset, ResetInBody, Garbage, BadChunk, 
 
 // Report is what an app has seen since its last report.
 type Report struct {
+	App string
 	// Outcomes counts the calls with no fault by how they ended.
 	Outcomes map[Outcome]int
-	// Violations are broken promises. Failures are the calls that Outcomes counts as Failed.
-	Violations, Failures []Incident
+	// ShedByHost counts those that were Shed.
+	ShedByHost map[string]int
+	// Violations are broken promises.
+	Violations []Incident
+	// Answers, Failures and NoSidecar are the calls that Outcomes counts as Answered, Failed and NoSidecar.
+	Answers             []Answer
+	Failures, NoSidecar []Incident
 	// Metrics is the page of the pod's sidecar, if the app was told to read it.
 	Metrics string
+}
+
+// Answer is a call that went well.
+type Answer struct {
+	Host, Path string
+	// Captured is set if the call's connection led to the sidecar.
+	Captured bool
+	Took     time.Duration
 }
 
 // Incident is a call that went wrong.
@@ -64,7 +88,7 @@ const (
 	Answered  Outcome = "answered"
 	Shed      Outcome = "shed"
 	Abandoned Outcome = "abandoned"
-	// NoSidecar is a call made while the pod's sidecar was dead.
+	// NoSidecar is a call whose connection was refused, as it is while the pod's sidecar is dead.
 	NoSidecar Outcome = "no sidecar"
 	Failed    Outcome = "failed"
 )

@@ -56,7 +56,13 @@ func (c *checker) checkPulls(ctx context.Context, in *installation, m managers) 
 			cure("Push the image, or name its pull secret in sidecar.pullSecrets and copy that into the namespace. The registry's answer is in:",
 				"kubectl -n "+pod.Namespace+" describe pod "+pod.Name)
 	}
-	if in.flags["image-pull-policy"] == string(corev1.PullNever) {
+	for _, pod := range m.pods {
+		if status := managerStatus(&pod); podinfo.CannotPull(&status) && hasImage(&pod, image) {
+			return result(Failed, "The manager %s cannot pull %s, which is the sidecar's image too.", pod.Name, image).
+				cure("Push the image, or roll the release back. The registry's answer is in:", in.kubectl("describe pod "+pod.Name))
+		}
+	}
+	if in.flags.value("image-pull-policy") == string(corev1.PullNever) {
 		return c.checkPreloaded(ctx, image)
 	}
 	running, err := c.sidecarPods(ctx, in, metav1.ListOptions{FieldSelector: "status.phase=Running", LabelSelector: podinfo.VersionLabel})
@@ -91,18 +97,15 @@ func (c *checker) sidecarPods(ctx context.Context, in *installation, options met
 // checkBeforeFirstSidecar goes by the managers, which run the same image, and by the nodes.
 func (c *checker) checkBeforeFirstSidecar(ctx context.Context, in *installation, m managers) Result {
 	image := in.sidecarImage()
-	runsImage := func(pod corev1.Pod) bool {
-		hasImage := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return sameImage(c.Image, image) })
-		return hasImage && managerStatus(&pod).State.Running != nil
-	}
+	runsImage := func(pod corev1.Pod) bool { return hasImage(&pod, image) && managerStatus(&pod).State.Running != nil }
 	if i := slices.IndexFunc(m.pods, runsImage); i >= 0 {
 		if len(m.pods[i].Spec.ImagePullSecrets) > 0 && len(in.flags.list("image-pull-secrets")) == 0 {
-			return result(Warning, "No sidecar runs %s yet. The managers have a pull secret for it, and sidecars are given none.", image).
+			return result(Warning, "The managers have a pull secret for %s, but sidecars are given none.", image).
 				cure(in.set("sidecar.pullSecrets={NAME}"))
 		}
-		return result(OK, "No sidecar runs %s yet, but the managers do.", image)
+		return result(OK, "The managers run %s, and no pod is failing to pull it.", image)
 	}
-	if in.flags["image-pull-policy"] != string(corev1.PullAlways) {
+	if in.flags.value("image-pull-policy") != string(corev1.PullAlways) {
 		if r := c.checkPreloaded(ctx, image); r.Outcome == OK {
 			return r
 		}
@@ -140,6 +143,10 @@ func (c *checker) checkPreloaded(ctx context.Context, image string) Result {
 	default:
 		return result(OK, "Every node holds %s.", image)
 	}
+}
+
+func hasImage(pod *corev1.Pod, image string) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return sameImage(c.Image, image) })
 }
 
 // sameImage reports whether a name stands for the configured image. A runtime, or a webhook that

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
+	"github.com/egress-pacer/egress-pacer/plugin/cluster"
 )
 
 // triedNamespaces is in how many namespaces the trial pod is offered, if they turn it away.
@@ -69,12 +69,7 @@ func (c *checker) explainRefusal(ctx context.Context, in *installation, namespac
 	if strings.Contains(refusal.Error(), `failed calling webhook "`+webhookName+`"`) {
 		return result(Failed, "New pods in namespace %s are refused: %v", namespace, refusal).cure(unreachableCure, "")
 	}
-	review, err := c.kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: "pods"},
-		},
-	}, metav1.CreateOptions{})
-	if err == nil && !review.Status.Allowed {
+	if cluster.MayNotCreatePods(ctx, c.kube, namespace) {
 		return lacking("create pods in a namespace that " + in.String() + " serves, such as " + namespace)
 	}
 	return result(Unknown, "Could not check: namespace %s turned the trial pod away: %v", namespace, refusal)

@@ -7,12 +7,10 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
-	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 )
 
 const (
@@ -35,38 +33,12 @@ type installation struct {
 	deploymentErr, webhookErr error
 }
 
-// flags are a manager's command line, by name.
-type flags map[string]string
-
-// managerFlags returns nil if the container is not a manager of this product.
-func managerFlags(container *corev1.Container) flags {
-	all := flags{}
-	for _, arg := range container.Args {
-		name, value, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-		for _, variable := range container.Env {
-			value = strings.ReplaceAll(value, "$("+variable.Name+")", podinfo.Value(container, variable.Name))
-		}
-		all[name] = value
-	}
-	if container.Name != managerContainer || !all.has("image") || !all.has("namespace") {
-		return nil
-	}
-	return all
-}
-
-func (f flags) has(name string) bool {
-	value, found := f[name]
-	return found && value != "false"
-}
-
-func (f flags) list(name string) []string { return podinfo.Words(f[name]) }
-
 // fromDeployment returns nil if the Deployment runs no manager.
 func fromDeployment(deployment *appsv1.Deployment) *installation {
 	for _, container := range deployment.Spec.Template.Spec.Containers {
 		if flags := managerFlags(&container); flags != nil {
 			return &installation{
-				namespace: deployment.Namespace, name: cmp.Or(flags["name"], defaultName), release: deployment.Annotations[releaseAnnotation],
+				namespace: deployment.Namespace, name: cmp.Or(flags.value("name"), defaultName), release: deployment.Annotations[releaseAnnotation],
 				deployment: deployment, flags: flags,
 			}
 		}
@@ -79,7 +51,7 @@ func (in *installation) String() string { return in.namespace + "/" + in.name }
 // serviceHost is the name under which the API server and the sidecars reach the managers.
 func (in *installation) serviceHost() string { return in.name + "." + in.namespace + ".svc" }
 
-func (in *installation) sidecarImage() string { return in.flags["image"] }
+func (in *installation) sidecarImage() string { return in.flags.value("image") }
 
 // watched returns the only namespaces that the managers serve, or none if they serve all.
 func (in *installation) watched() []string { return in.flags.list("watch-namespaces") }
@@ -88,7 +60,7 @@ func (in *installation) watches(namespace string) bool {
 	return len(in.watched()) == 0 || slices.Contains(in.watched(), namespace)
 }
 
-func (in *installation) servesClusterPolicies() bool { return in.flags.has("cluster-policies") }
+func (in *installation) servesClusterPolicies() bool { return in.flags.value("cluster-policies") == "true" }
 
 func (in *installation) serves(policy *v1alpha1.RateLimitPolicy) bool {
 	if policy.IsCluster() {

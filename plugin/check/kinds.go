@@ -57,7 +57,8 @@ func (c *checker) checkCRD(ctx context.Context, groups []*restmapper.APIGroupRes
 			cure("Wait until it is gone, install it again, and apply your policies again.", "")
 	}
 	if missing := missingFields("", schemaOf(built), schemaOf(&installed)); len(missing) > 0 {
-		return result(Warning, "The CRD %s is older than this plugin: it lacks %s.", built.Name, some(missing)).cure(installCRDs, "")
+		return result(Warning, "The CRD %s is older than this plugin: it lacks %s.", built.Name, some(missing)).
+			cure("Unless the managers are as old, parts of their status are being dropped. "+installCRDs, "")
 	}
 	return Result{Outcome: OK}
 }

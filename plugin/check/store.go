@@ -38,7 +38,7 @@ func (c *checker) globalQuotas(in *installation) []globalQuota {
 // leaderTime is zero if no leader was seen.
 func (c *checker) checkStore(ctx context.Context, in *installation, leaderTime time.Time) Result {
 	quotas := c.globalQuotas(in)
-	configured := in.flags.has("store-dir")
+	configured := in.flags.value("store-dir") != ""
 	if configured {
 		if fault, found := c.checkStoreSecret(ctx, in); found {
 			return fault

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
+	"github.com/egress-pacer/egress-pacer/plugin/cluster"
 )
 
 // This file finds out what a restart would bring, by creating a pod as a dry run. The API server
@@ -82,15 +82,8 @@ func (r *run) checkNewPod(ctx context.Context, w *workload, old *corev1.Pod) err
 // try returns a pod as the API server would store it.
 func (r *run) try(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, error) {
 	tried, err := r.kube.CoreV1().Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-	if !apierrors.IsForbidden(err) {
-		return tried, err
-	}
-	// Quotas and admission rules refuse a pod with the same status as a lack of rights.
-	creating := &authorizationv1.ResourceAttributes{Namespace: pod.Namespace, Verb: "create", Resource: "pods"}
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: creating}}
-	review, reviewErr := r.kube.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-	if reviewErr == nil && !review.Status.Allowed {
+	if apierrors.IsForbidden(err) && cluster.MayNotCreatePods(ctx, r.kube, pod.Namespace) {
 		return nil, errNoTrial
 	}
-	return nil, err
+	return tried, err
 }

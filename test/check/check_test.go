@@ -75,7 +75,7 @@ func (w *world) testReleases(t *testing.T) {
 	t.Run("two", func(t *testing.T) {
 		w.install(t, "lab", "--cluster-policies")
 		w.expectAllOK(t, "lab")
-		w.addFlags(t, "--watch-namespaces=shop,lab", "--cluster-policies")
+		w.addFlags(t, "--watch-namespaces", "lab", "--cluster-policies")
 		w.expect(t, "releases", check.Failed, "Both lab-system/lab and shop-system/shop serve lab,")
 		w.expect(t, "releases", check.Failed, "serve cluster policies")
 	})
@@ -135,6 +135,13 @@ func (w *world) testImage(t *testing.T) {
 	t.Run("no evidence", func(t *testing.T) {
 		w.addFlags(t, "--image=another:1")
 		w.expectOnly(t, "image", check.Unknown, "no pod runs another:1")
+	})
+	t.Run("an upgrade to an image that is not there", func(t *testing.T) {
+		w.addFlags(t, "--image=gone:1")
+		pod := w.add(t, `{apiVersion: v1, kind: Pod, spec: {nodeName: a, containers: [{name: manager, image: "gone:1"}]}, metadata: {name: next, namespace: shop-system,
+  labels: {app.kubernetes.io/name: egress-pacer, app.kubernetes.io/instance: egress-pacer}}}`)
+		w.setStatus(t, pod, "{containerStatuses: [{name: manager, state: {waiting: {reason: ErrImagePull}}}]}")
+		w.expect(t, "image", check.Failed, "The manager next cannot pull gone:1")
 	})
 	t.Run("never pulled", func(t *testing.T) {
 		w.addFlags(t, "--image-pull-policy=Never")

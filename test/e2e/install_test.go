@@ -36,6 +36,7 @@ func testKustomize(t *testing.T, c *cluster.Cluster) {
 	})
 	cluster.Run(t, "kubectl", "apply", "--kustomize", overlay)
 	release.Settle(t)
+	awaitCheck(t, 0, "Every check passed")
 
 	s := newScene(t, c, c.Namespace(t, "kustomize"), fakeapi.Options{})
 	s.Apply(t, cluster.Policy(s.host, usualRate.field()), cluster.Job("job", 1, s.caller("-calls=60")))

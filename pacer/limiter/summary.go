@@ -15,12 +15,13 @@ func (l *Limiter) Summary(now time.Time) permit.Summary {
 	l.clearShelvesIfDue()
 	for l.pool.evict(l.now.Add(-tuning.KeepIdle)) {
 	}
+	heldBy := l.bindingLimit()
 	summary := permit.Summary{
 		Queued:              l.queue.Len(),
 		InFlight:            len(l.calls) - l.queue.Len(),
 		Partitions:          len(l.accounts) - l.routePartitions(),
-		Limit:               l.tightestLimit(),
-		HeldBy:              l.bindingLimit(),
+		Limit:               l.tightestLimit(heldBy),
+		HeldBy:              heldBy,
 		Budgets:             l.budgetsLeft(),
 		UnsharedCredentials: l.watched.novelty > tuning.MostlyNovel,
 	}
@@ -71,66 +72,4 @@ func (a *account) longestWait() (unit.Instant, permit.Coverage) {
 		consider(a.host.hold.Until(), permit.CoversHost)
 	}
 	return longest, covers
-}
-
-// tightest gathers the lowest rate of each kind, and where the last one to be lowered came from.
-type tightest struct {
-	limit permit.Limit
-	rates [unit.Kinds]unit.Rate
-}
-
-func (t *tightest) offer(source permit.Source, covers permit.Coverage, kind unit.Kind, rate unit.Rate) {
-	threshold := t.rates[kind]
-	if source != t.limit.Source {
-		threshold *= tuning.ClearlyLower
-	}
-	if rate > 0 && (t.rates[kind] == 0 || rate < threshold) {
-		t.rates[kind] = rate
-		t.limit.Source, t.limit.Covers = source, covers
-	}
-}
-
-// tightestLimit returns the tightest limits on the busiest route.
-func (l *Limiter) tightestLimit() permit.Limit {
-	var t tightest
-	if l.declared.MaxConcurrent > 0 {
-		t.limit = permit.Limit{Source: permit.SourceDeclared, Concurrent: l.declared.MaxConcurrent}
-	}
-	for _, rule := range l.declared.Rules {
-		if !rule.OnCalendar() {
-			t.offer(permit.SourceDeclared, "", rule.Kind, rule.Rate())
-		}
-	}
-	if r := l.watched.busiest; r != nil {
-		if n := r.currentLane(); n != nil {
-			for _, kind := range []unit.Kind{unit.Requests, unit.Tokens} {
-				t.offer(permit.SourceAdvertised, permit.CoversBucket, kind, n.budgets.Rate(kind))
-			}
-		}
-		l.offerLearned(&t, r)
-	}
-	t.limit.RequestsPerSecond = float64(t.rates[unit.Requests])
-	t.limit.TokensPerSecond = float64(t.rates[unit.Tokens])
-	return t.limit
-}
-
-func (l *Limiter) offerLearned(t *tightest, r *route) {
-	learner, covers := &r.learner, permit.CoversRoute
-	if m, found := r.widestBound(); found {
-		learner, covers = &m.limit.learner, permit.CoversHost
-		if m.limit == r.account.sharedByRoutes {
-			covers = permit.CoversCredential
-		}
-	}
-	if !learner.Limiting() {
-		return
-	}
-	known, source := learner.Known(l.now), permit.SourceLearned
-	if known.Advertised {
-		source = permit.SourceAdvertised
-	}
-	t.offer(source, covers, unit.Requests, unit.Rate(known.Rate))
-	if known.Concurrent > 0 && (t.limit.Concurrent == 0 || known.Concurrent < t.limit.Concurrent) {
-		t.limit.Concurrent, t.limit.Source, t.limit.Covers = known.Concurrent, permit.SourceLearned, covers
-	}
 }

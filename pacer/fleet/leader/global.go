@@ -171,10 +171,11 @@ func (q *quota) usage(now time.Time) global.Usage {
 		q.need.measuredAt = now
 		return usage
 	}
-	summary := q.limiter.Summary(now)
-	usage.Need = q.need.measure(now, summary.Limit, q.allotment)
+	summary, limit := q.limiter.Summary(now), q.limiter.SustainedLimit(now)
+	usage.Need = q.need.measure(now, limit, q.allotment)
 	// Calls in flight cannot be taken back. Any share allows one.
-	usage.Held = max(usage.Held, partOf(float64(summary.InFlight-1)/float64(max(summary.Partitions, 1)), float64(summary.Limit.Concurrent)))
+	extraInFlight := float64(summary.InFlight-1) / float64(max(summary.Partitions, 1))
+	usage.Held = max(usage.Held, partOf(extraInFlight, float64(limit.Concurrent)))
 	// Each cluster reads an advertised budget for itself.
 	learned := q.limiter.Snapshot(now, fleet.StateEntries).Learned
 	usage.Learned = slices.DeleteFunc(learned, func(limit permit.Learned) bool { return limit.Advertised })

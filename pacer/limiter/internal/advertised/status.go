@@ -32,6 +32,17 @@ func (s *Budgets) Status(now unit.Instant) []permit.BudgetLeft {
 	return all
 }
 
+// HasAmpleCredit reports whether a budget would let more go at once than its rate gives in a span,
+// and is not nearly spent.
+func (s *Budgets) HasAmpleCredit(now unit.Instant, kind unit.Kind, span unit.Seconds) bool {
+	b := s.byKind[kind]
+	if b == nil || b.spreads(now) {
+		return false
+	}
+	remaining, _ := b.leftAt(now)
+	return remaining > max(b.rate().Over(span), b.size()*permit.NearlySpent)
+}
+
 // leftAt returns the credit that is expected at an instant, and the time from then to the reset.
 func (b *budget) leftAt(now unit.Instant) (remaining float64, reset unit.Seconds) {
 	if b.shape == shapeBucket {

@@ -37,6 +37,14 @@ func (l *Limits) Budget(u *Usage, rule int, now unit.Instant, share unit.Share) 
 	return budget
 }
 
+// HasAmpleCredit reports whether a call could go now even behind a crowd: all that the rule gives in
+// a span, and no less than what a nearly spent burst has left.
+func (l *Limits) HasAmpleCredit(u *Usage, rule int, now unit.Instant, share unit.Share, span unit.Seconds) bool {
+	r := &l.Rules[rule]
+	crowd := max(r.Refill.Over(span), r.Burst*permit.NearlySpent)
+	return share > 0 && u.meters[rule].readyAt(r, now, share, share.Of(crowd), 1).Reached(now)
+}
+
 // Holder names the limit that holds a call the longest, and says until when.
 func (l *Limits) Holder(u *Usage, now unit.Instant, share unit.Share, cost unit.Amounts) (permit.LimitName, unit.Instant) {
 	if share == 0 {

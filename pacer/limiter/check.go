@@ -17,6 +17,8 @@ type check struct {
 	call    *call
 	// jumpsQueue lets the call pass barriers at which earlier calls wait; mayJump has the one exception.
 	jumpsQueue bool
+	// recallsSlots is set if the call is about to wait for what holds it. Any other check only looks.
+	recallsSlots bool
 	stop
 }
 
@@ -44,7 +46,7 @@ func (k *check) mayJump(b *barrier) bool {
 
 // sendOrPark sends the first call of a route, or parks the route at the limit that holds that call.
 func (l *Limiter) sendOrPark(c *call) {
-	k := check{limiter: l, call: c}
+	k := check{limiter: l, call: c, recallsSlots: true}
 	if k.passesWaits() && k.passesBudgets() && k.passesLearned() && k.passesStartingCaps() && k.passesDeclared() && k.passesReserves() {
 		l.send(c)
 		return
@@ -134,8 +136,11 @@ func (k *check) passesDeclared() bool {
 	for p := range c.partitions {
 		cost := c.charge(p, c.declaredCost())
 		at := p.limits.ReadyAt(&p.usage, l.now, l.share, cost)
-		if at < unit.Never && !l.promisesAllow(c, p) {
+		if at < unit.Never && !p.promisesAllow(c) {
 			at = unit.Never
+			if k.recallsSlots {
+				l.recallUnused(c, p)
+			}
 		}
 		if !k.passes(p.barrierFor(cost), at) {
 			return false

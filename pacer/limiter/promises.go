@@ -45,7 +45,8 @@ func (l *Limiter) Affordable(policyRoute, pod string) int {
 	return l.keepPromises(set).Affordable(pod)
 }
 
-// TakeRecalls appends the promises that have kept a call waiting since it was last called.
+// TakeRecalls appends the promises that have kept a call waiting since it was last called. Only
+// Advance makes recalls, so those that are taken right after it never name a pod that has gone.
 func (l *Limiter) TakeRecalls(recalls []Recall) []Recall {
 	recalls = append(recalls, l.recalls...)
 	l.recalls = l.recalls[:0]
@@ -75,14 +76,15 @@ func (p *partition) countPromised(c *call, change int) {
 	}
 }
 
-// promisesAllow reports whether a call may take a slot of a partition. If not, it recalls the promises that are unused.
-func (l *Limiter) promisesAllow(c *call, p *partition) bool {
+// promisesAllow reports whether a call may take a slot of a partition.
+func (p *partition) promisesAllow(c *call) bool {
 	set := p.limits
-	if set.promises == nil || set.MaxConcurrent == 0 || set.promises.Allow(c.ticket.Pod, &p.usage) {
-		return true
+	return set.promises == nil || set.MaxConcurrent == 0 || set.promises.Allow(c.ticket.Pod, &p.usage)
+}
+
+// recallUnused asks back the promises that keep a call from a slot of a partition.
+func (l *Limiter) recallUnused(c *call, p *partition) {
+	for pod, inUse := range p.limits.promises.Unused(&p.usage) {
+		l.recalls = append(l.recalls, Recall{Destination: c.request.Destination, PolicyRoute: p.limits.policyRoute, Pod: pod, InUse: inUse})
 	}
-	for pod, inUse := range set.promises.Unused(&p.usage) {
-		l.recalls = append(l.recalls, Recall{Destination: c.request.Destination, PolicyRoute: set.policyRoute, Pod: pod, InUse: inUse})
-	}
-	return false
 }

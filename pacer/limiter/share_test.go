@@ -92,6 +92,26 @@ func TestAPromisedSlotGoesToAnotherOwnerOnlyOnceItIsGivenUp(t *testing.T) {
 	}
 }
 
+// A recall that lay until the next Advance could name a pod that the leader no longer has.
+func TestASummaryRecallsNoSlots(t *testing.T) {
+	r := newRig(t, capped(3))
+	r.SetSpare(r.now(), "", 2)
+	r.Promise(r.now(), "", "idle", 3)
+	r.ask(get("slow"))
+	refused := get("search")
+	refused.Ticket.Pod = "other"
+	r.finish(r.ask(refused), throttled(5*time.Second))
+	r.ask(on(permit.Key{Route: "write"}))
+	r.ask(get("read"))
+	if len(r.TakeRecalls(nil)) == 0 {
+		t.Fatal("the waiting calls recalled no slot")
+	}
+	r.Summary(r.now())
+	if recalls := r.TakeRecalls(nil); len(recalls) > 0 {
+		t.Errorf("the summary recalled %+v", recalls)
+	}
+}
+
 func TestDrainEmptiesShortRatesInPartitionsNotYetSeen(t *testing.T) {
 	r := newRig(t, destination(perSecond(10, 50), perSpan(1000, time.Hour))).serving()
 	r.Drain(r.now(), time.Minute)

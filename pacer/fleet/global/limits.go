@@ -52,10 +52,10 @@ func (l Limits) Lowered(other Limits) Limits {
 	}
 	lowest := slices.Clone(l)
 	for _, limit := range other {
-		at := slices.IndexFunc(lowest, limit.sameKind)
 		if slices.Contains(lowest, limit) {
 			continue
 		}
+		at := slices.IndexFunc(lowest, limit.sameKind)
 		if at < 0 {
 			lowest = append(lowest, limit)
 			continue
@@ -69,10 +69,12 @@ func (l Limits) Lowered(other Limits) Limits {
 	return lowest
 }
 
-// sameKind reports whether two limits differ at most in their amounts.
+// sameKind reports whether two limits differ at most in their amounts. A rate with a burst is a
+// bucket and one without is a window, and neither keeps to the other.
 func (l Limit) sameKind(other Limit) bool {
 	a, b := l.Rate, other.Rate
-	return l.Route == other.Route && a.Per == b.Per && a.Every == b.Every && a.TimeZone == b.TimeZone && (a.Tokens > 0) == (b.Tokens > 0)
+	sameSpan := a.Per == b.Per && a.Every == b.Every && a.TimeZone == b.TimeZone
+	return l.Route == other.Route && sameSpan && (a.Tokens > 0) == (b.Tokens > 0) && (a.Burst > 0) == (b.Burst > 0)
 }
 
 func (l Limit) amount() float64 {

@@ -174,6 +174,17 @@ func TestAWaitArrivesOnceByAlertOrByPost(t *testing.T) {
 	}
 }
 
+func TestABurstHoldsBesideAClusterThatDeclaresNone(t *testing.T) {
+	window := config.Rate{Requests: 1000, Per: config.Duration(time.Second)}
+	bucket := config.Rate{Requests: 1000, Per: window.Per, Burst: 1}
+	for _, rates := range [][]config.Rate{{bucket, window}, {window, bucket}} {
+		own, other := &config.Destination{Rates: rates[:1]}, &config.Destination{Rates: rates[1:]}
+		if got := global.LimitsOf(own).Lowered(global.LimitsOf(other)).ApplyTo(own, false); !slices.Equal(got.Rates, rates) {
+			t.Errorf("the rates are %v, want %v", got.Rates, rates)
+		}
+	}
+}
+
 func TestDifferingLimitsGiveWayToTheLower(t *testing.T) {
 	second, minute := config.Duration(time.Second), config.Duration(time.Minute)
 	own := &config.Destination{Rates: []config.Rate{{Requests: 100, Per: second}}, MaxConcurrent: 5}

@@ -2,6 +2,7 @@ package leader
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -44,10 +45,21 @@ func addSummary(sum *permit.Summary, one permit.Summary) {
 	sum.UnsharedCredentials = sum.UnsharedCredentials || one.UnsharedCredentials
 	sum.OthersSpending = sum.OthersSpending || one.OthersSpending
 	known := slices.Contains([]permit.Source{permit.SourceDeclared, permit.SourceAdvertised, permit.SourceLearned}, one.Limit.Source)
-	if known && (sum.Limit.Source == "" || one.Limit.RequestsPerSecond < sum.Limit.RequestsPerSecond) {
+	if known && (sum.Limit.Source == "" || isTighter(one.Limit, sum.Limit)) {
 		sum.Limit = one.Limit
 		sum.Limit.Covers = knownCoverage(one.Limit.Covers)
 	}
+}
+
+// isTighter compares two limits by their requests, then by their tokens, and then by their calls in flight.
+func isTighter(a, b permit.Limit) bool {
+	// A figure of zero means no limit of that kind.
+	compare := func(x, y float64) int { return cmp.Compare(cmp.Or(x, math.Inf(1)), cmp.Or(y, math.Inf(1))) }
+	return cmp.Or(
+		compare(a.RequestsPerSecond, b.RequestsPerSecond),
+		compare(a.TokensPerSecond, b.TokensPerSecond),
+		compare(float64(a.Concurrent), float64(b.Concurrent)),
+	) < 0
 }
 
 func knownCoverage(covers permit.Coverage) permit.Coverage {

@@ -137,16 +137,10 @@ func (b *budget) clearAt(r *Rule) unit.Instant {
 	return r.calendar.instantOf(b.window.ends).Add(tuning.CalendarMargin)
 }
 
-func (b *budget) left(r *Rule, now unit.Instant, share unit.Share) Left {
+func (b *budget) left(r *Rule, now unit.Instant, share unit.Share) credit {
 	b.update(r, now, share)
-	starts, ends := r.calendar.instantOf(b.window.starts), r.calendar.instantOf(b.window.ends)
-	return Left{
-		Size:    r.Amount,
-		Amount:  max(b.unspent(r), 0),
-		Free:    max(b.free(r), 0),
-		WholeAt: ends.Add(tuning.CalendarMargin),
-		ToRun:   unit.Clamp(float64(ends.Sub(now)/ends.Sub(starts)), 0, 1),
-	}
+	ends := r.calendar.instantOf(b.window.ends)
+	return credit{size: r.Amount, amount: max(b.unspent(r), 0), wholeAt: ends.Add(tuning.CalendarMargin)}
 }
 
 func (b *budget) hint(r *Rule, cost float64) permit.Hint {

@@ -7,29 +7,21 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
-// Left is what one partition has left of one rule.
-type Left struct {
-	// Amount is what is left of Size, which is the rule's number, or its burst if it names one.
-	Amount, Size float64
-	// Free is the part of Amount that this limiter may spend under its share.
-	Free float64
-	// WholeAt is when all is back, if nothing more is spent.
-	WholeAt unit.Instant
-	// ToRun is the part of a calendar window that is still to run, from 1 to 0. It is zero for a rate with per.
-	ToRun float64
-}
-
-// Left returns what a usage has left of one rule.
-func (l *Limits) Left(u *Usage, rule int, now unit.Instant, share unit.Share) Left {
-	return u.meters[rule].left(&l.Rules[rule], now, share)
+// credit is what one partition has left of one rule.
+type credit struct {
+	// amount is what is left of size, which is the rule's number, or its burst if it names one.
+	amount, size float64
+	// wholeAt is when all is back, if nothing more is spent.
+	wholeAt unit.Instant
 }
 
 // Budget describes what a usage has left of one rule, for status.
 func (l *Limits) Budget(u *Usage, rule int, now unit.Instant, share unit.Share) permit.BudgetLeft {
-	r, left := &l.Rules[rule], l.Left(u, rule, now, share)
-	budget := permit.BudgetLeft{LimitName: r.name, Limit: left.Size, Remaining: math.Floor(left.Amount + unit.Epsilon)}
-	if budget.Remaining < left.Size {
-		budget.Reset = left.WholeAt.Sub(now).Duration()
+	r := &l.Rules[rule]
+	left := u.meters[rule].left(r, now, share)
+	budget := permit.BudgetLeft{LimitName: r.name, Limit: left.size, Remaining: math.Floor(left.amount + unit.Epsilon)}
+	if budget.Remaining < left.size {
+		budget.Reset = left.wholeAt.Sub(now).Duration()
 	}
 	if budget.Remaining < 1 && share > 0 {
 		budget.SpentFor = u.meters[rule].readyAt(r, now, share, 0, 1).Sub(now).Duration()
@@ -70,14 +62,13 @@ func (l *Limits) Hint(u *Usage, r *Rule, ahead, cost unit.Amounts) permit.Hint {
 	return ""
 }
 
-func (m *pace) left(r *Rule, now unit.Instant, share unit.Share) Left {
+func (m *pace) left(r *Rule, now unit.Instant, share unit.Share) credit {
+	// This also brings the window up to date.
 	debt := m.owed(r, now, share)
-	left := Left{Size: r.Burst, Amount: max(r.Burst-r.Refill.Over(debt), 0), WholeAt: now.Add(debt)}
 	if r.slides() {
-		left = Left{Size: r.Amount, Amount: max(r.Amount-m.log.Total(), 0), WholeAt: m.log.Newest().Add(r.Window)}
+		return credit{size: r.Amount, amount: max(r.Amount-m.log.Total(), 0), wholeAt: m.log.Newest().Add(r.Window)}
 	}
-	left.Free = share.Of(left.Amount)
-	return left
+	return credit{size: r.Burst, amount: max(r.Burst-r.Refill.Over(debt), 0), wholeAt: now.Add(debt)}
 }
 
 // hint points to the burst only if the window would have let the call go.

@@ -20,7 +20,7 @@ type meter interface {
 	// clearAt returns when the spend stops mattering.
 	clearAt(r *Rule) unit.Instant
 
-	left(r *Rule, now unit.Instant, share unit.Share) Left
+	left(r *Rule, now unit.Instant, share unit.Share) credit
 	// hint says why the rule has just held a call.
 	hint(r *Rule, cost float64) permit.Hint
 

@@ -23,7 +23,8 @@ func Caps(destination *config.Destination) iter.Seq2[string, int] {
 	}
 }
 
-// CapID names a cap in Down.Slots. A sidecar that knows nothing of routes takes a route's for an unknown destination.
+// CapID names a cap in Down.Slots. To a sidecar that knows nothing of routes, the ID of a route's cap
+// looks like an unknown destination, which it ignores.
 func CapID(destinationID, route string) string {
 	if route == "" {
 		return destinationID

@@ -19,6 +19,9 @@ func IDOf(namespace string, policy *config.Policy) PolicyID {
 	return PolicyID{Namespace: namespace, Name: policy.ObjectName()}
 }
 
+// String returns a name that tells the policy from every other, and is the same in every cluster.
+func (p PolicyID) String() string { return p.Namespace + "/" + p.Name }
+
 // Qualify returns the name of a pod or workload as the policy's status spells it. A cluster policy
 // puts the namespace first.
 func (p PolicyID) Qualify(namespace, name string) string {
@@ -52,6 +55,3 @@ func Shared(target *config.Target) bool {
 func DefaultShare(target *config.Target) float64 {
 	return WholeQuota / float64(max(target.Policy.Pods, 1))
 }
-
-// String returns a name that tells the policy from every other, and is the same in every cluster.
-func (p PolicyID) String() string { return p.Namespace + "/" + p.Name }

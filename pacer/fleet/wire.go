@@ -37,7 +37,7 @@ const (
 	MaxPartitions = 200_000
 )
 
-// Down is a message from the leader. A member applies its parts in the order of the fields.
+// Down is a message from the leader. A member applies its config first, then its states, and then the rest.
 type Down struct {
 	// Term grows with each change of leader.
 	Term int64 `json:"term"`

@@ -17,8 +17,8 @@ const (
 // backoff is the bound on the random pause before a redial. Zero stands for firstPause.
 type backoff time.Duration
 
-// pause returns how long to wait after a failure. A standby's answer keeps that shorter: the managers
-// have time for dials, and the next may find a leader.
+// pause returns how long to wait after a failure. The pause stays shorter while a standby answers,
+// since the managers are then not overloaded, and the next dial may reach the leader.
 func (b *backoff) pause(failure error) time.Duration {
 	bound := max(time.Duration(*b), firstPause)
 	if errors.Is(failure, stream.ErrNotLeader) {

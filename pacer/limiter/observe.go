@@ -26,7 +26,7 @@ func (l *Limiter) Observe(now time.Time, ticket Ticket, reading permit.Reading) 
 	}
 
 	r := c.route
-	reading = scoped(c.request.Key, reading)
+	reading = scopedToPolicyRoute(c.request.Key, reading)
 	outcome := l.observeBudgets(c, reading)
 	if outcome.WaitIsMoot {
 		reading.Wait = 0

@@ -11,8 +11,8 @@ import (
 )
 
 // A policy route is an entry of a destination's routes. Its calls count against two partitions: one
-// of the destination's limits, and one of the policy route's. In each account, the calls with one
-// value of its each wait on one route, which makes them the scope of what the API says.
+// of the destination's limits, and one of the policy route's. Within an account, its calls wait on
+// one route for each value of the policy's field "each", so an answer covers the calls with that value.
 
 // limitSet is the limits that a policy declares for a destination, or for one policy route.
 type limitSet struct {
@@ -134,8 +134,8 @@ func (p *partition) barrierFor(cost unit.Amounts) *barrier {
 // hasRouteLimits reports whether the policy declares a limit for the call's policy route.
 func (c *call) hasRouteLimits() bool { return c.keeper != nil && c.keeper.partition.limits.Any() }
 
-// coveringPolicyRoute puts what an answer says on the call's policy route, unless the API names wider calls itself.
-func scoped(key permit.Key, reading permit.Reading) permit.Reading {
+// scopedToPolicyRoute makes an answer cover the call's policy route, unless the API itself says what it covers.
+func scopedToPolicyRoute(key permit.Key, reading permit.Reading) permit.Reading {
 	if key.PolicyRoute != "" && reading.Covers == "" {
 		reading.Covers = permit.CoversRoute
 	}

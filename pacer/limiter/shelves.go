@@ -5,14 +5,15 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/tuning"
 )
 
-// A policy route may have a hundred thousand values of its each. Once there are many, a value's
-// partition lasts only as long as its calls, and between them its spend lies on a shelf.
+// The field "each" of a policy route may take a hundred thousand values, and each has a partition.
+// Once there are many, a partition lasts only as long as its calls. Between calls, its spend is kept
+// in a compact form, on a shelf.
 
 // releaseKeeper ends a call's hold on the partition of its policy route.
 func (l *Limiter) releaseKeeper(keeper *account) {
 	keeper.usedAt = l.now
 	p, before := keeper.partition, keeper.partition.limits.Shelved()
-	// A snapshot names only partitions that are off the shelf, so a route with no each keeps its one.
+	// A snapshot names only partitions that are off the shelf, so a policy route with only one keeps it.
 	isOneOfMany := l.routePartitions() > tuning.MostIdleValues && p.limits.partitions > 1
 	isInUse := keeper.calls > 1 || !p.barrier.Empty()
 	if isInUse || !isOneOfMany || !p.limits.Shelve(p.name, &p.usage, l.share) {

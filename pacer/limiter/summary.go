@@ -29,15 +29,15 @@ func (l *Limiter) Summary(now time.Time) permit.Summary {
 		// Under a share, the other pods look like someone else.
 		summary.OthersSpending = l.share == unit.Whole && r.currentLane().budgets.OthersSpending(l.now)
 	}
-	anyShut := false
+	anyAccountFullyHeld := false
 	for a := range l.watched.accounts.All() {
 		until, covers := a.longestWait()
-		anyShut = anyShut || until > l.now && !slices.ContainsFunc(a.routes, l.isOpen)
+		anyAccountFullyHeld = anyAccountFullyHeld || until > l.now && !slices.ContainsFunc(a.routes, l.isOpen)
 		if left := until.Sub(l.now).Duration(); left > summary.Cooldown {
 			summary.Cooldown, summary.CooldownCovers = left, covers
 		}
 	}
-	summary.CooldownIsPartial = summary.Cooldown > 0 && !anyShut
+	summary.CooldownIsPartial = summary.Cooldown > 0 && !anyAccountFullyHeld
 	return summary
 }
 

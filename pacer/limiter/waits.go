@@ -39,7 +39,7 @@ func (l *Limiter) ApplyWait(now time.Time, key permit.Key, reading permit.Readin
 		return
 	}
 	r := a.routeFor(key)
-	reading = scoped(key, reading)
+	reading = scopedToPolicyRoute(key, reading)
 	explained := r.budgets().Explains(reading, advertised.Estimate(permit.Cost{Tokens: 1}))
 	if explained {
 		l.sortIntoLane(r, reading, l.now)

@@ -53,17 +53,17 @@ func (w *watchList) forget(a *account) {
 
 // rankAccounts ranks the candidates by their stated waits, by any pause, and by calls under a known limit.
 func (l *Limiter) rankAccounts() []rank.Top[*account] {
-	told := rank.Top[*account]{Size: tuning.CandidatesKept}
-	paused, busiest := told, told
+	ordered := rank.Top[*account]{Size: tuning.CandidatesKept}
+	paused, busiest := ordered, ordered
 	for a := range l.watched.accounts.All() {
 		until, _ := a.longestWait()
-		told.Offer(float64(until.Sub(l.now)), a)
+		ordered.Offer(float64(until.Sub(l.now)), a)
 		paused.Offer(float64(a.pausedUntil().Sub(l.now)), a)
 		for calls := range a.knownLimits {
 			busiest.Offer(1+calls, a)
 		}
 	}
-	return []rank.Top[*account]{told, paused, busiest}
+	return []rank.Top[*account]{ordered, paused, busiest}
 }
 
 // rankPartitions has two rankings for each declared rate: by what is used of it, and by debt.

@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// everyStamp is the echo of nobody: with no peer to wait for, every claim is confirmed.
+// everyStamp is later than every stamp. It is the echo when there is no peer to wait for, so every claim is confirmed.
 const everyStamp = time.Duration(math.MaxInt64)
+
+// longGoneAfter is the age of its last post at which a cluster that has never echoed this leader is taken for dead.
+const longGoneAfter = time.Minute
 
 // circle is the clusters that share one quota, as this one sees them in one round.
 type circle struct {
@@ -35,7 +38,7 @@ func (c *Cluster) circleOf(now time.Time, name string, q *quota, peers []*peer) 
 			ring.others = append(ring.others, sharer{p, entry})
 		}
 		// A cluster that has been dead for long would keep each new leader waiting.
-		longGone := p.echo == 0 && now.Sub(p.post.At) > time.Minute
+		longGone := p.echo == 0 && now.Sub(p.post.At) > longGoneAfter
 		if p.contact != silent && (entry != nil || !longGone) {
 			ring.echo = min(ring.echo, p.echo)
 		}

@@ -97,8 +97,8 @@ func (q *quota) moveShare(ring circle) {
 	}
 	goal := goals(amount, needs)[0]
 	room := fleet.WholeQuota - ring.sum(sharer.greatestShare)
-	alone := len(needs) == 1 && len(ring.others) > 0
-	if alone {
+	cutOff := len(needs) == 1 && len(ring.others) > 0
+	if cutOff {
 		goal = min(goal, q.even.inUse)
 	}
 	q.share.move(goal, ring.echo, ring.roomIfInformed(room))

@@ -8,6 +8,9 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
+// retryWhenFull is a guess, as nothing says when the leader will have room for a call again.
+const retryWhenFull = time.Second
+
 // call is one waiting or permitted call.
 type call struct {
 	seat    *seat
@@ -28,13 +31,13 @@ func (l *Leader) applyAsk(now time.Time, m *member, ask *fleet.Ask) {
 
 	s := m.seats[ask.Destination]
 	if s == nil || !fleet.Shared(s.quota.target) {
-		// An edit crossed this ask. It reaches the member first, which then ignores the grant
-		// unless the call is no longer paced at all.
+		// The member asked before it heard of an edit. The edit reaches it ahead of this grant, so it
+		// will have placed the call anew, and takes the grant only if the call is no longer paced.
 		m.session.sendDecision(ask.Seq, nil)
 		return
 	}
 	if s.quota.capacity.calls >= maxCalls || oversized(ask.Key) {
-		m.session.sendDecision(ask.Seq, &permit.Refusal{Reason: permit.QueueFull, RetryAfter: time.Second})
+		m.session.sendDecision(ask.Seq, &permit.Refusal{Reason: permit.QueueFull, RetryAfter: retryWhenFull})
 		return
 	}
 	q := s.quota

@@ -64,7 +64,7 @@ func (l *Leader) leaveGlobal(now time.Time, q *quota) {
 		return
 	}
 	delete(l.globals, q.global.name)
-	delete(l.ordered, q)
+	delete(l.unannounced, q)
 	q.global, q.allotment = nil, fleet.WholeQuota
 	q.limiter.SetAllotment(now, limiter.Allotment{})
 }
@@ -130,22 +130,22 @@ func (l *Leader) restoreNews(now time.Time, q *quota, news permit.State) {
 func (l *Leader) noteOrderedWait(q *quota) {
 	q.version.noteUrgentChange()
 	if q.global != nil {
-		l.ordered[q] = true
+		l.unannounced[q] = true
 	}
 }
 
 // HasOrderedWaits reports whether TakeOrderedWaits has anything to look at.
-func (l *Leader) HasOrderedWaits() bool { return len(l.ordered) > 0 }
+func (l *Leader) HasOrderedWaits() bool { return len(l.unannounced) > 0 }
 
 // TakeOrderedWaits returns the running waits of each Global quota on which the API has ordered one since the last call.
 func (l *Leader) TakeOrderedWaits(now time.Time) map[string][]permit.Wait {
 	waits := map[string][]permit.Wait{}
-	for q := range l.ordered {
+	for q := range l.unannounced {
 		if running := q.limiter.Snapshot(now, fleet.StateEntries).Waits; len(running) > 0 {
 			waits[q.global.name] = running
 		}
 	}
-	clear(l.ordered)
+	clear(l.unannounced)
 	return waits
 }
 

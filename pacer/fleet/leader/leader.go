@@ -44,9 +44,9 @@ type Leader struct {
 
 	// shareOutdated holds the quotas whose ownShare the next Advance must work out again.
 	shareOutdated map[*quota]bool
-	// globals has the Global quotas by name, and ordered those with a wait that other clusters have yet to hear of.
-	globals map[string]*quota
-	ordered map[*quota]bool
+	// globals has the Global quotas by name, and unannounced those with a wait that other clusters have yet to hear of.
+	globals     map[string]*quota
+	unannounced map[*quota]bool
 	// changed holds the policies whose status may have changed.
 	changed map[fleet.PolicyID]bool
 }
@@ -61,7 +61,7 @@ func New(term int64, began time.Time) *Leader {
 		members:       map[string]*member{},
 		shareOutdated: map[*quota]bool{},
 		globals:       map[string]*quota{},
-		ordered:       map[*quota]bool{},
+		unannounced:   map[*quota]bool{},
 		changed:       map[fleet.PolicyID]bool{},
 	}
 }

@@ -16,15 +16,15 @@ const ampleSpan unit.Seconds = 120
 // tightestLimit returns the limits that set the pace of the busiest route now. A limit with ample
 // credit, such as a daily one that is barely spent, is given only if there is no other to name.
 func (l *Limiter) tightestLimit(heldBy permit.LimitName) permit.Limit {
-	limit := l.lowestLimit(tightest{skipsAmple: true})
+	limit := l.lowestLimit(tightest{forStatus: true, skipsAmple: true})
 	// Calendar budgets and the limits of policy routes hold calls too, but are never given here.
 	if limit.Source != "" || heldBy.Source == permit.SourceDeclared {
 		return limit
 	}
-	return l.lowestLimit(tightest{})
+	return l.lowestLimit(tightest{forStatus: true})
 }
 
-// SustainedLimit returns the limits that the busiest route must keep to in the long run, however much credit they have now.
+// SustainedLimit returns the limits that the limiter keeps the busiest route to in the long run, however much credit they have now.
 func (l *Limiter) SustainedLimit(now time.Time) permit.Limit {
 	l.advanceClock(now)
 	return l.lowestLimit(tightest{})
@@ -32,6 +32,8 @@ func (l *Limiter) SustainedLimit(now time.Time) permit.Limit {
 
 // tightest gathers the lowest rate of each kind, and where the last one to be lowered came from.
 type tightest struct {
+	// forStatus takes advertised budgets at the rate that the API states, and not at that by which they are paced.
+	forStatus bool
 	// skipsAmple leaves out the limits that have ample credit.
 	skipsAmple bool
 	limit      permit.Limit
@@ -96,7 +98,11 @@ func (l *Limiter) offerAdvertised(t *tightest, r *route) {
 		if t.skipsAmple && n.budgets.HasAmpleCredit(l.now, kind, ampleSpan) {
 			continue
 		}
-		t.offer(permit.SourceAdvertised, permit.CoversBucket, kind, n.budgets.Rate(kind))
+		rate := n.budgets.Rate(kind)
+		if t.forStatus {
+			rate = n.budgets.StatedRate(kind)
+		}
+		t.offer(permit.SourceAdvertised, permit.CoversBucket, kind, rate)
 	}
 }
 

@@ -50,6 +50,8 @@ type budget struct {
 	window windowLog
 	// statedResetAt is the reset that the newest answer gave. resetAt is no later than maxCooldown allows.
 	statedResetAt, resetAt unit.Instant
+	// longestStatedReset is the longest reset that was beyond maxCooldown, or zero. It serves only status.
+	longestStatedReset unit.Seconds
 	// retryAt is when a call may next go without credit, to see what the reset brought.
 	retryAt unit.Instant
 	// empty is set if the newest answer left nothing.

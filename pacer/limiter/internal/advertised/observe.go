@@ -192,6 +192,9 @@ func (s *Budgets) update(now unit.Instant, b *budget, a answer, terms Terms) (ex
 	if seen.reset != noReset {
 		b.statedResetAt = now.Add(seen.reset)
 	}
+	if seen.reset > terms.MaxCooldown {
+		b.longestStatedReset = max(b.longestStatedReset, seen.reset)
+	}
 	seen.reset = min(seen.reset, terms.MaxCooldown)
 	b.believe(seen, now, unseen)
 	return excess
@@ -209,6 +212,7 @@ func (b *budget) setLimit(stated *permit.Budget, seen sample, weight float64) {
 		b.meter.restart()
 		b.window.forgetLength(seen.at)
 		b.count = countCheck{}
+		b.longestStatedReset = 0
 		b.spreadUntil = 0
 		b.surprise = 0
 	}

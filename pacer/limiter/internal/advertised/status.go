@@ -32,6 +32,16 @@ func (s *Budgets) Status(now unit.Instant) []permit.BudgetLeft {
 	return all
 }
 
+// StatedRate is Rate for status. The two differ for a window that is longer than maxCooldown, which
+// is paced as if it were only that long.
+func (s *Budgets) StatedRate(kind unit.Kind) unit.Rate {
+	b := s.byKind[kind]
+	if b == nil || b.shape == shapeBucket || b.window.statedLength > 0 || b.longestStatedReset == 0 {
+		return s.Rate(kind)
+	}
+	return unit.Per(b.limit, b.longestStatedReset)
+}
+
 // HasAmpleCredit reports whether a budget would let more go at once than its rate gives in a span,
 // and is not nearly spent.
 func (s *Budgets) HasAmpleCredit(now unit.Instant, kind unit.Kind, span unit.Seconds) bool {
@@ -40,7 +50,7 @@ func (s *Budgets) HasAmpleCredit(now unit.Instant, kind unit.Kind, span unit.Sec
 		return false
 	}
 	remaining, _ := b.leftAt(now)
-	return remaining > max(b.rate().Over(span), b.size()*permit.NearlySpent)
+	return remaining > max(s.StatedRate(kind).Over(span), b.size()*permit.NearlySpent)
 }
 
 // leftAt returns the credit that is expected at an instant, and the time from then to the reset.

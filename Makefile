@@ -2,6 +2,7 @@ IMG ?= egress-pacer:dev
 ARCH ?= $(shell go env GOARCH)
 SOAK_DURATION ?= 30m
 FUZZ_TIME ?= 30s
+OLDEST_KUBERNETES := 1.32
 
 # Programs are static. Only the race detector needs cgo.
 export CGO_ENABLED := 0
@@ -17,7 +18,7 @@ RACE_TEST := $(TEST) -race
 PROGRAM_TESTS := '^Test(Curl|Node|LeafPassesOpenSSLsStrictChecks)$$'
 CLUSTER_TEST := hack/with-tool.sh helm go $(TEST) -tags e2e -v
 
-.PHONY: help build image-archive image-push package generate verify vet lint test test-global test-programs test-chart fuzz vulncheck demo bench e2e e2e-runtimes soak
+.PHONY: help build image-archive image-push package generate verify vet lint test test-oldest test-global test-programs test-chart fuzz vulncheck demo bench e2e e2e-runtimes soak
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -56,6 +57,9 @@ test: ## Run the unit and envtest tests with the race detector.
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -skip $(PROGRAM_TESTS) $$(go list ./... | grep -v -e /test/integration -e /test/global)
 	go -C test/clients $(TEST) -skip $(PROGRAM_TESTS) ./...
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) ./test/integration
+
+test-oldest: ## Test the CRDs and the manager on the oldest Kubernetes that is supported.
+	KUBEBUILDER_ASSETS= KUBERNETES=$(OLDEST_KUBERNETES) $(WITH_CONTROL_PLANE) go $(TEST) ./test/manager
 
 test-global: ## Test three clusters on one valkey-server. GLOBAL_FLAGS=-full makes the outages long.
 	$(WITH_CONTROL_PLANE) hack/with-tool.sh valkey-server go $(TEST) -timeout 15m ./test/global $(GLOBAL_FLAGS)

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Runs a command with KUBEBUILDER_ASSETS naming a folder that holds etcd, kube-apiserver and kubectl.
+# If it is not set already, they are installed at the minor version in KUBERNETES.
 set -euo pipefail
 
-kubernetes=1.34
+kubernetes=${KUBERNETES:-1.34}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/egress-pacer
 
 if [[ -z ${KUBEBUILDER_ASSETS:-} ]]; then
@@ -17,7 +18,7 @@ if [[ -z ${KUBEBUILDER_ASSETS:-} ]]; then
     KUBEBUILDER_ASSETS=$prefix/bin
   else
     KUBEBUILDER_ASSETS=$("$(dirname "$0")/with-tool.sh" setup-envtest \
-      setup-envtest use $kubernetes.1 --bin-dir "$cache/envtest" --print path)
+      setup-envtest use $kubernetes.0 --bin-dir "$cache/envtest" --print path)
   fi
 fi
 

@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [vet lint verify, test test-programs, test-chart, vulncheck]
+        targets: [vet lint verify, test test-programs, test-oldest, test-global, test-chart, vulncheck]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
@@ -27,6 +27,8 @@ jobs:
           cache-dependency-path: "**/go.sum"
       - if: matrix.targets == 'test-chart'
         run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus
+      - if: matrix.targets == 'test-global'
+        uses: mamba-org/setup-micromamba@v2
       - run: make ${{ matrix.targets }}
 
   e2e:

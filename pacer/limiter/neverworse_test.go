@@ -114,12 +114,50 @@ func TestNeverWorse(t *testing.T) {
 
 // worstTenth holds the kinds whose worst tenth does not reach 95% of the calls served with no pacer.
 // docs/learning.md says why.
-var worstTenth = map[string]float64{"brownout-wait": 92, "brownout-and-a-limit": 92, "rival-window": 70}
+var worstTenth = map[string]float64{"brownout-wait": 92, "brownout-and-a-limit": 92}
 
 // A burst of quick calls to an unknown API is served in a few rounds.
 func TestColdBurstOfQuickCalls(t *testing.T) {
 	c := appCase{api: simAPI{latency: 0.05}, bursts: []appBurst{{0, 200}}, lasts: 5}
 	if got := c.paced().latencies; got.at(0.5) > 0.325 || got.at(1) > 0.5 {
 		t.Errorf("the median call took %.3f s and the slowest %.3f s", got.at(0.5), got.at(1))
+	}
+}
+
+// A few strays that happen to come together must not bring a deep cut. That is too rare for TestNeverWorse to see.
+func TestFrequentStraysSeldomDoHarm(t *testing.T) {
+	const runs, mostHarmed = 100, 3
+	for name, c := range map[string]appCase{
+		"5% of steady calls":    {arrivals: 30, even: true, spells: []spell{{0, 60, 0.05}}},
+		"20% of steady calls":   {arrivals: 30, even: true, spells: []spell{{0, 60, 0.2}}},
+		"20% of a pool's calls": {workers: 5, spells: []spell{{0, 60, 0.2}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.api, c.lasts = simAPI{latency: 0.1}, 60
+			var harmed []uint64
+			for c.seed = range runs {
+				var got harm
+				got.add(c)
+				if got.served[0] < 90 || got.slowness[0] > 1 {
+					harmed = append(harmed, c.seed)
+				}
+			}
+			if len(harmed) > mostHarmed {
+				t.Errorf("the app was harmed with seeds %v, want at most %d of %d", harmed, mostHarmed, runs)
+			}
+		})
+	}
+}
+
+// One worker too many draws refusals as rare as strays, but they all hit that worker.
+func TestACapThatIsJustExceededFailsNoCall(t *testing.T) {
+	for slots := 2; slots <= 5; slots++ {
+		for seed := range uint64(5) {
+			c := appCase{api: simAPI{latency: 0.05, maxConcurrent: slots}, workers: slots + 1, lasts: 90, seed: seed}
+			if failed := c.paced().failed; failed > 0 {
+				t.Errorf("%d calls failed under a cap of %d, with seed %d", failed, slots, seed)
+			}
+		}
 	}
 }

@@ -13,6 +13,8 @@ type cutRecord struct {
 	streak
 	// last is the first refusal of the last overshoot.
 	last moment
+	// passed holds the strays since then.
+	passed passedRefusals
 	// mistakes counts the times that cuts were undone wrongly. Each makes the next undoing wait for more evidence.
 	mistakes int
 	check    undoCheck
@@ -26,7 +28,7 @@ type streak struct {
 	failures float64
 	// calls and refusals count the latest overshoots most.
 	calls, refusals float64
-	// proved is the highest rate that the API has served from one overshoot to the next.
+	// proved is the highest rate that the API has served from one overshoot to the next, or from the strays before the first.
 	proved unit.Rate
 	// fastest is the highest rate that was in force.
 	fastest unit.Rate
@@ -52,11 +54,12 @@ type undoCheck struct {
 // cutsFailed takes in the refusal that begins an overshoot, and reports whether the cuts before it should be undone.
 func (e *estimator) cutsFailed(t trace, at unit.Instant, gap float64) bool {
 	r := &e.cuts
-	last := r.last
+	last, passed := r.last, r.passed
+	r.passed = passedRefusals{}
 	r.last = moment{at, t.servedBefore(at)}
 	served, took := r.last.served-last.served, max(at.Sub(last.at), tuning.ShortestPause)
 	if !e.limiting() || !e.latest().known() && e.origin.source != restored {
-		r.streak = streak{since: at, calm: r.calm}
+		r.streak = streak{since: at, calm: r.calm, proved: passed.rateUpTo(r.last)}
 		return false
 	}
 	r.fastest = max(r.fastest, e.plan.rate)

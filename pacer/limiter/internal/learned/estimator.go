@@ -30,6 +30,7 @@ type estimator struct {
 	lastRefused float64
 
 	strays   strayFilter
+	peaks    peakWatch
 	cuts     cutRecord
 	recovery recovery
 	origin   origin
@@ -68,6 +69,7 @@ func (e *estimator) dueAt(share unit.Share) unit.Instant {
 
 // sent moves the limits on by a call.
 func (e *estimator) sent(c Conditions, t *traffic, call Call) {
+	e.peaks.sent(call)
 	if e.stale {
 		e.replan(t)
 	}

@@ -26,6 +26,7 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 	r.gap = c.Share.Of(max(call.before-e.lastRefused, 0))
 	e.lastRefused = max(e.lastRefused, call.before)
 	e.origin.noteRefusal(c)
+	e.peaks.refused(r)
 	l.traffic.noteRefused(call.sentAt, r.weight)
 	l.reviewStrays(c, r)
 
@@ -38,6 +39,7 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 	case o.known() && call.before == o.sentBefore && e.plan.phase != unpaced:
 		e.addRepeat(r)
 	case l.isStray(c, r):
+		e.notePassed(l.traffic.trace, r)
 		return
 	case e.judgesCuts(c) && e.cutsFailed(l.traffic.trace, call.sentAt, r.gap):
 		e.undoCuts(l.traffic.trace, call.sentAt)
@@ -124,8 +126,12 @@ func (l *Learner) isStray(c Conditions, r refusedCall) bool {
 	e := l.estimator
 	// A declared rate is believed until refusals cluster, as calls that are held up on their way arrive in a clump.
 	rush := c.DeclaredRate == 0 && l.start.rushed(r)
+	if !e.limiting() && e.strays.belief != proven && e.peaks.suggestsCap() {
+		e.strays.drop()
+		rush = true
+	}
 	if !e.limiting() {
-		e.cuts.calm = !rush
+		e.cuts.calm = !rush && l.traffic.served >= tuning.CalmAfter
 	}
 	searchIdle := !e.plan.settled() && e.cap.state == noCap && r.sentAt > e.heldAt.Add(tuning.StillHeld/2) && r.gap > tuning.LeastPeriod
 	unprovoked := !rush && (!e.limiting() || searchIdle)

@@ -68,9 +68,11 @@ func (l *Learner) doublingTime() unit.Seconds {
 	return unit.Clamp(round, tuning.LongestWay, tuning.StartDoubling)
 }
 
-// rushed reports whether a refused call was one of the first, or went as the starting cap was opening.
+// rushed reports whether a refused call went as the starting cap was opening, or was one of the first.
+// One of the first counts only where letting it pass is costly: if more calls are about to go, or it orders a wait.
 func (s *startingCap) rushed(r refusedCall) bool {
-	if r.before < tuning.StartSlots && r.level > 1 {
+	amongFirst := r.before < tuning.StartSlots && r.level > 1
+	if amongFirst && (r.Backlog || r.Wait > 0) {
 		return true
 	}
 	within := tuning.RushLingers

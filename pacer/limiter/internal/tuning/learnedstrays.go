@@ -8,6 +8,8 @@ const (
 	// wait it is RushLingersWithWait, since each refusal that is let pass then costs a wait.
 	RushLingers         unit.Seconds = 0.1
 	RushLingersWithWait unit.Seconds = 0.6
+	// Before CalmAfter calls are served, the API has shown no pace that it keeps up, and a slow limit is likely.
+	CalmAfter = 8
 	// FirstStrayGap is the calls between strays that is assumed before any are counted.
 	FirstStrayGap = 30
 	// MostAssumedStrays is the largest part of calls that passes for strays with no cut tried. Above it
@@ -35,6 +37,12 @@ const (
 	EvenGapsAgainstProof = 6
 	EvenGapSpread        = 0.12
 	LeastEvenGap         = 3
+	// SingledOutByCap refusals in a row, each of the one call with the most in flight, end an unproven belief in strays.
+	SingledOutByCap = 2
+	// The first cut is bounded by what was served since the earliest of the last PassedKept strays that
+	// lies within RecentlyPassed calls. A limit may have changed since an older one, or served a burst.
+	PassedKept     = 8
+	RecentlyPassed = 40
 	// Strays that hit more than FrequentStrays of the calls could hide a limit, so a cut is tried again
 	// after StraysBelieved, or after StraysBelievedStreaks times as long as the last try took.
 	FrequentStrays                     = 0.01

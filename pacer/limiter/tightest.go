@@ -8,11 +8,6 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
-// A limit has ample credit while it would let more go at once than its rate gives in ampleSpan, and
-// is not nearly spent. Its rate then says nothing about how fast calls may go. The span is well over
-// a minute, so that a limit by the minute always counts as a pace.
-const ampleSpan unit.Seconds = 120
-
 // tightestLimit returns the limits that set the pace of the busiest route now. A limit with ample
 // credit, such as a daily one that is barely spent, is given only if there is no other to name.
 func (l *Limiter) tightestLimit(heldBy permit.LimitName) permit.Limit {
@@ -78,11 +73,11 @@ func (l *Limiter) offerDeclared(t *tightest) {
 // isAmpleEverywhere reports whether one of the destination's rates has ample credit in every partition, even a new one.
 func (l *Limiter) isAmpleEverywhere(rule int) bool {
 	unused := l.declared.NewUsage()
-	if !l.declared.HasAmpleCredit(&unused, rule, l.now, l.share, ampleSpan) {
+	if !l.declared.HasAmpleCredit(&unused, rule, l.now, l.share, tuning.AmpleSpan) {
 		return false
 	}
 	for usage := range l.declared.watchedUsages() {
-		if !l.declared.HasAmpleCredit(usage, rule, l.now, l.share, ampleSpan) {
+		if !l.declared.HasAmpleCredit(usage, rule, l.now, l.share, tuning.AmpleSpan) {
 			return false
 		}
 	}
@@ -95,7 +90,7 @@ func (l *Limiter) offerAdvertised(t *tightest, r *route) {
 		return
 	}
 	for _, kind := range []unit.Kind{unit.Requests, unit.Tokens} {
-		if t.skipsAmple && n.budgets.HasAmpleCredit(l.now, kind, ampleSpan) {
+		if t.skipsAmple && n.budgets.HasAmpleCredit(l.now, kind, tuning.AmpleSpan) {
 			continue
 		}
 		rate := n.budgets.Rate(kind)

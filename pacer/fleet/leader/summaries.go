@@ -31,6 +31,8 @@ func (q *quota) podsSummary(now time.Time) permit.Summary {
 		}
 	}
 	sum.CooldownIsPartial = sum.Cooldown > 0 && everyWaitIsPartial
+	// Each pod counts only its own calls, so the other pods look like someone else.
+	sum.OthersSpending = sum.OthersSpending && len(q.seats) == 1
 	sum.Budgets = permit.MostUrgent(sum.Budgets)
 	return sum
 }

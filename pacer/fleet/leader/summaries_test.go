@@ -2,6 +2,7 @@ package leader
 
 import (
 	"testing"
+	"time"
 
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
@@ -25,5 +26,17 @@ func TestPodsThatLimitThemselvesShowTheTightestLimit(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestPodsThatLimitThemselvesDoNotTakeEachOtherForSomeoneElse(t *testing.T) {
+	for pods, want := range map[int]bool{1: true, 2: false, 10: false} {
+		q := &quota{seats: map[*member]*seat{}}
+		for range pods {
+			q.seats[&member{}] = &seat{reported: lastReport{summary: permit.Summary{OthersSpending: true}}}
+		}
+		if got := q.podsSummary(time.Now()).OthersSpending; got != want {
+			t.Errorf("with %d pods, othersSpending is %t", pods, got)
+		}
 	}
 }

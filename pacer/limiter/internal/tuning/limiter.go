@@ -45,6 +45,10 @@ const (
 	MostlyNovel  = 0.9
 	// ClearlyLower is how much lower a limit must be to replace another source's in status, so that status does not flicker.
 	ClearlyLower = 0.95
+	// A limit has ample credit while it would let more go at once than its rate gives in AmpleSpan, and
+	// is not nearly spent. Its rate then says nothing about how fast calls may go. The span is well over
+	// a minute, so that a limit by the minute always counts as a pace.
+	AmpleSpan unit.Seconds = 120
 	// Candidates bounds the accounts and partitions that a snapshot reads, and so how long it holds up
 	// permits. CandidatesKept is how many of each ranking stay when that is reached.
 	Candidates     = 512

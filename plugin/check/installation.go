@@ -60,7 +60,9 @@ func (in *installation) watches(namespace string) bool {
 	return len(in.watched()) == 0 || slices.Contains(in.watched(), namespace)
 }
 
-func (in *installation) servesClusterPolicies() bool { return in.flags.value("cluster-policies") == "true" }
+func (in *installation) servesClusterPolicies() bool {
+	return in.flags.value("cluster-policies") == "true"
+}
 
 func (in *installation) serves(policy *v1alpha1.RateLimitPolicy) bool {
 	if policy.IsCluster() {

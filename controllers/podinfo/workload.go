@@ -63,6 +63,9 @@ func Restart(pod *corev1.Pod) string {
 	switch {
 	case metav1.GetControllerOfNoCopy(pod) == nil:
 		return "delete it and create it again from its manifest: " + kubectl + " delete pod " + pod.Name
+	case InJob(pod):
+		// Deleting the pod would lose its work, and would count against the Job's backoffLimit.
+		return "run its Job again, which makes a new pod"
 	case Rolls(pod):
 		return restartIt + kubectl + rolloutRestart + strings.ToLower(Workload(pod))
 	default:

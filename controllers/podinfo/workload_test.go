@@ -39,6 +39,20 @@ func TestWorkloadIsTheTopOwner(t *testing.T) {
 	}
 }
 
+func TestAJobsPodIsNeverToBeDeleted(t *testing.T) {
+	for owner, want := range map[string]string{
+		"apiVersion: batch/v1, kind: Job, name: import":          "run its Job again, which makes a new pod",
+		"apiVersion: batch/v1, kind: Job, name: report-29981815": "run its Job again, which makes a new pod",
+		"apiVersion: apps/v1, kind: StatefulSet, name: db":       "restart it: kubectl -n shop rollout restart statefulset/db",
+		"apiVersion: apps/v1, kind: ReplicaSet, name: web":       "restart it: kubectl -n shop delete pod p",
+	} {
+		pod := parse(t, `metadata: {name: p, namespace: shop, ownerReferences: [{controller: true, `+owner+`}]}`)
+		if got := podinfo.Restart(podinfo.Trim(pod)); got != want {
+			t.Errorf("%s: got %q, want %q", owner, got, want)
+		}
+	}
+}
+
 func TestARefusalAppliesUntilTheImageOrTrustFilesChange(t *testing.T) {
 	refusal := &v1alpha1.TLSRefusal{Workload: "Pod/p", Image: "app:1"}
 	const spec = `, spec: {initContainers: [{name: egress-pacer, restartPolicy: Always}, {name: first, image: "app:1"}],

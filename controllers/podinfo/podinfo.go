@@ -37,6 +37,13 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// Ready reports whether a pod is ready. It needs a whole pod, since Trim drops the conditions.
+func Ready(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	})
+}
+
 // Sidecar returns the pod's sidecar, or nil if it has none.
 func Sidecar(pod *corev1.Pod) *corev1.Container {
 	for i := range pod.Spec.InitContainers {

@@ -37,12 +37,6 @@ func (c *checker) readManagers(ctx context.Context, in *installation) managers {
 	return managers{pods: slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || podinfo.Finished(&pod) })}
 }
 
-func isReady(pod corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 // noManagers is the one result for a webhook whose Deployment was not found.
 func (in *installation) noManagers() Result {
 	if in.deploymentErr != nil {
@@ -61,7 +55,7 @@ func checkManagers(in *installation, m managers) Result {
 	if m.err != nil {
 		return unreadable(m.err, "list pods in namespace "+in.namespace)
 	}
-	unready := slices.DeleteFunc(slices.Clone(m.pods), isReady)
+	unready := slices.DeleteFunc(slices.Clone(m.pods), func(pod corev1.Pod) bool { return podinfo.Ready(&pod) })
 	ready := len(m.pods) - len(unready)
 	r := result(OK, "%d of %d managers are ready.", ready, max(wanted, len(m.pods)))
 	if len(unready) == 0 && ready >= wanted {

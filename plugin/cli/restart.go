@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
+	"github.com/egress-pacer/egress-pacer/pacer/config"
 	"github.com/egress-pacer/egress-pacer/plugin/cluster"
 	"github.com/egress-pacer/egress-pacer/plugin/internal/words"
 	"github.com/egress-pacer/egress-pacer/plugin/restart"
@@ -30,7 +32,7 @@ func newRestart() *cobra.Command {
 		Short: "Restart the workloads whose pods lack a sidecar or need a newer one",
 		Long: "Restart rolls Deployments, StatefulSets and DaemonSets as `kubectl rollout restart` does, one at a time and with your own rights.\n" +
 			"It checks that the new pods have the sidecar, and stops at the first rollout that fails. It never deletes a pod.\n" +
-			"A cluster policy's workloads are restarted in all of its namespaces, or only in the one that --namespace names.\n" +
+			"The workloads of cluster:NAME are restarted in all of its namespaces, or only in the one that --namespace names.\n" +
 			"The exit code is 1 if a workload needs a restart that it did not get.",
 		Example: "  kubectl pacer restart openai --dry-run\n  kubectl pacer restart clusterpacing/shop --skip statefulset/db",
 		Args:    argument("a policy's name"),
@@ -52,16 +54,14 @@ func newRestart() *cobra.Command {
 		}
 		options.Progress = cmd.ErrOrStderr()
 		restart.AwaitManagers(cmd.Context(), client.Kube, options.Progress)
-		policy, err := awaitInForce(cmd.Context(), client, policyName(args[0]), min(policyWait, options.Timeout))
+		name := policyName(args[0])
+		policy, err := awaitInForce(cmd.Context(), client, name, min(policyWait, options.Timeout))
 		if err != nil {
 			return err
 		}
-		namespaces := []string{policy.Namespace}
-		if policy.IsCluster() {
-			namespaces, err = client.NamespacesOf(cmd.Context(), policy.Name, *kube.Namespace)
-			if err != nil {
-				return err
-			}
+		namespaces, err := namespacesToRestart(cmd.Context(), client, policy, name, *kube.Namespace)
+		if err != nil {
+			return err
 		}
 		report, err := restart.Run(cmd.Context(), client.Kube, policy, namespaces, options)
 		if err != nil {
@@ -70,6 +70,20 @@ func newRestart() *cobra.Command {
 		return errors.Join(output.print(cmd, report), report.Err())
 	}
 	return cmd
+}
+
+// namespacesToRestart returns where the workloads of a policy are restarted. name is what the user
+// called the policy, and only is the value of --namespace.
+func namespacesToRestart(ctx context.Context, client *cluster.Client, policy *v1alpha1.RateLimitPolicy, name, only string) ([]string, error) {
+	if !policy.IsCluster() {
+		return []string{policy.Namespace}, nil
+	}
+	// A user who meant a namespace's own policy, and forgot -n, must not restart the whole cluster.
+	if only == "" && !strings.HasPrefix(name, config.ClusterPrefix) {
+		return nil, fmt.Errorf("nothing was restarted, because namespace %s has no policy %s; to use the cluster policy of that name, "+
+			"write %s for all of its namespaces, or name one with -n", client.Namespace, name, config.ClusterPrefix+name)
+	}
+	return client.NamespacesOf(ctx, policy.Name, only)
 }
 
 // awaitInForce reads a policy once the manager has put its latest edit in force.

@@ -53,18 +53,21 @@ func (r *run) awaitRollout(ctx context.Context, w *workload, title string) ([]*c
 	}
 }
 
-// awaitEarlierRestarts waits for restarted workloads whose pods have their sidecar but are not ready,
+// awaitEarlierRestarts waits for restarted workloads that have a new pod which is not ready,
 // and says which one stays so, if any. Without it, each new run would break one more workload.
 func (r *run) awaitEarlierRestarts(ctx context.Context, groups []group) string {
 	for _, g := range groups {
-		needy, _ := r.inNeed(g)
-		if len(needy) > 0 || r.skips(g) || !slices.ContainsFunc(g, unreadyAfterRestart) {
+		if r.skips(g) || !slices.ContainsFunc(g, r.unreadyAfterRestart) {
 			continue
 		}
 		name := r.nameOf(g.item())
 		w, err := readWorkload(ctx, r.kube, g[0].Namespace, g.item().Workload)
 		if err != nil {
 			return fmt.Sprintf("%s is not ready, and cannot be read (%v); %s", name, err, repairOrSkip)
+		}
+		// A workload with a hindrance, such as a pause, is in someone else's hands.
+		if w.hindrance(g[0]) != "" || !r.mustWait(w, g) {
+			continue
 		}
 		if _, err := r.awaitRollout(ctx, w, name); err != nil {
 			return fmt.Sprintf("an earlier rollout of %s %v; %s", name, err, repairOrSkip)
@@ -73,11 +76,8 @@ func (r *run) awaitEarlierRestarts(ctx context.Context, groups []group) string {
 	return ""
 }
 
-func unreadyAfterRestart(pod *corev1.Pod) bool {
-	ready := slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
-	return !ready && podinfo.Rolls(pod) && podinfo.Injected(pod) && pod.Annotations[restartedAt] != ""
+func (r *run) unreadyAfterRestart(pod *corev1.Pod) bool {
+	return !podinfo.Ready(pod) && podinfo.Rolls(pod) && podinfo.Injected(pod) && pod.Annotations[restartedAt] != "" && r.need(pod) == ""
 }
 
 // look reads a workload again, and then its pods.

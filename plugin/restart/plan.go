@@ -13,18 +13,20 @@ import (
 	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
 )
 
+const wouldWait = "not all of its pods are updated and available, so that would be waited for first"
+
 // step is one workload that is to be restarted.
 type step struct {
 	item     Item
 	workload *workload
-	// waitsFirst is set if a rollout is under way, which may make the restart needless.
-	waitsFirst bool
+	// caution is what a dry run says about it, if anything.
+	caution string
 }
 
-// plan returns the workloads to restart, and reports the rest. Rollouts that are under way come
-// first, so that one which an earlier run left stuck ends this run before it has changed anything.
+// plan returns the workloads to restart, and reports the rest. Those that must be waited for come
+// first, so that a stuck one ends this run before it has changed anything.
 func (r *run) plan(ctx context.Context, groups []group, report *Report) []step {
-	var underWay, atRest []step
+	var unsettled, atRest []step
 	for _, g := range groups {
 		needy, reason := r.inNeed(g)
 		item := g.item()
@@ -35,7 +37,7 @@ func (r *run) plan(ctx context.Context, groups []group, report *Report) []step {
 			continue
 		}
 		if len(needy) == 0 {
-			r.reportContent(g, report)
+			r.reportWithoutNeed(g, report)
 			continue
 		}
 		w, err := r.prepare(ctx, needy[0])
@@ -43,19 +45,25 @@ func (r *run) plan(ctx context.Context, groups []group, report *Report) []step {
 			report.add(item.ended(Skipped, err.Error()))
 			continue
 		}
-		// A rollout that waits for a broken sidecar never ends by itself.
-		broken := slices.ContainsFunc(needy, func(pod *corev1.Pod) bool { return r.sidecarFault(pod) != nil })
-		if w.underWay() && !broken {
-			underWay = append(underWay, step{item: item, workload: w, waitsFirst: true})
+		if r.mustWait(w, g) {
+			unsettled = append(unsettled, step{item: item, workload: w, caution: wouldWait})
 		} else {
 			atRest = append(atRest, step{item: item, workload: w})
 		}
 	}
-	return append(underWay, atRest...)
+	return append(unsettled, atRest...)
 }
 
-// reportContent reports a workload none of whose pods needs to be replaced.
-func (r *run) reportContent(g group, report *Report) {
+// mustWait reports whether a workload has to settle before it is restarted. A restart would disturb
+// someone else's rollout, or take pods from a workload that is short of them. The exception is a
+// workload whose outdated sidecar is down, since only the restart can settle it.
+func (r *run) mustWait(w *workload, pods []*corev1.Pod) bool {
+	needy, _ := r.inNeed(pods)
+	return !w.rolledOut() && !slices.ContainsFunc(needy, func(pod *corev1.Pod) bool { return r.sidecarFault(pod) != nil })
+}
+
+// reportWithoutNeed reports a workload none of whose pods needs to be replaced.
+func (r *run) reportWithoutNeed(g group, report *Report) {
 	for _, pod := range g {
 		has := podinfo.SidecarVersion(pod)
 		fault := r.sidecarFault(pod)

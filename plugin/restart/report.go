@@ -24,7 +24,7 @@ const (
 	Ignored Result = "Ignored"
 	// Skipped means that it needs new pods, but could not or should not be restarted.
 	Skipped Result = "Skipped"
-	// Failed means that its rollout went wrong, or that its present sidecar does not run.
+	// Failed means that its rollout went wrong, that it did not settle, or that its present sidecar does not run.
 	Failed Result = "Failed"
 	// NotStarted means that it was spared because something else had failed.
 	NotStarted Result = "NotStarted"
@@ -125,9 +125,4 @@ func (r *Report) summary() string {
 	}
 }
 
-func workloads(count int) string {
-	if count == 1 {
-		return "1 workload"
-	}
-	return fmt.Sprintf("%d workloads", count)
-}
+func workloads(count int) string { return words.Count(count, "workload", "workloads") }

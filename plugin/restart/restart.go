@@ -1,7 +1,8 @@
 // Package restart gives a policy's pods the present sidecar, by restarting their workloads.
 //
-// It restarts one workload at a time, and only if a new pod would be better off than the old one.
-// It stops at the first restart that goes wrong. It never deletes a pod.
+// It restarts one workload at a time, only while that workload is healthy and at rest, and only if a
+// new pod would be better off than the old one. It stops at the first restart that goes wrong. It
+// never deletes a pod.
 package restart
 
 import (
@@ -40,8 +41,8 @@ type run struct {
 	diagnoser *podinfo.Diagnoser
 	// version is that of the sidecar that new pods get. It is empty if nothing says.
 	version string
-	// warnedBlind is set once the user has been told that new pods cannot be tried.
-	warnedBlind bool
+	// warnedOfNoTrial is set once the user has been told that new pods cannot be tried.
+	warnedOfNoTrial bool
 }
 
 // Run restarts the workloads in these namespaces that need it. An error means that it changed
@@ -70,7 +71,7 @@ func Run(ctx context.Context, kube kubernetes.Interface, policy *v1alpha1.RateLi
 			continue
 		}
 		if r.DryRun {
-			report.add(s.item.ended(WouldRestart, s.workload.caution()))
+			report.add(s.item.ended(WouldRestart, s.caution))
 			continue
 		}
 		item := r.take(ctx, s, fmt.Sprintf("[%d/%d] %s", i+1, len(steps), r.nameOf(s.item)))
@@ -84,22 +85,22 @@ func Run(ctx context.Context, kube kubernetes.Interface, policy *v1alpha1.RateLi
 
 // take carries out one step. title starts each line of progress.
 func (r *run) take(ctx context.Context, s step, title string) Item {
-	if s.waitsFirst {
-		r.say("%s: waiting for the rollout that is under way", title)
-		if _, err := r.awaitRollout(ctx, s.workload, title); err != nil {
-			return s.item.ended(Failed, "the rollout that was already under way "+err.Error())
-		}
-	}
 	// Minutes may have passed since the plan, so all that it rests on is read again.
-	pods, err := r.podsOf(ctx, s.workload)
+	w, pods, err := r.look(ctx, s.workload)
 	if err != nil {
 		return s.item.ended(Skipped, err.Error())
+	}
+	if r.mustWait(w, pods) {
+		r.say("%s: waiting until all of its pods are updated and available", title)
+		if pods, err = r.awaitRollout(ctx, w, title); err != nil {
+			return s.item.ended(Failed, "it was left alone, because its last rollout "+err.Error())
+		}
 	}
 	needy, _ := r.inNeed(pods)
 	if len(needy) == 0 {
 		return s.item.ended(Updated, "another rollout replaced its pods")
 	}
-	w, err := r.prepare(ctx, needy[0])
+	w, err = r.prepare(ctx, needy[0])
 	if err != nil {
 		return s.item.ended(Skipped, err.Error())
 	}

@@ -59,10 +59,10 @@ func (r *run) checkNewPod(ctx context.Context, w *workload, old *corev1.Pod) err
 	tried, err := r.try(ctx, pod)
 	switch {
 	case errors.Is(err, errNoTrial):
-		if !r.warnedBlind {
+		if !r.warnedOfNoTrial {
 			r.say("Warning: you may not create pods in %s, so whether new pods get a sidecar shows only after a restart.", pod.Namespace)
 		}
-		r.warnedBlind = true
+		r.warnedOfNoTrial = true
 		return nil
 	case err != nil:
 		return fmt.Errorf("a new pod was refused in a dry run (%w); once it is safe, %s", err, podinfo.Restart(old))

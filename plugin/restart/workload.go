@@ -34,7 +34,7 @@ type workload struct {
 
 	// observed is the generation that the rest of the status describes.
 	observed int64
-	// The workload wants so many pods, and has so many, of which some are of the latest template and some available.
+	// These count pods. An updated pod is one that was made from the latest template.
 	wanted, existing, updated, available int32
 	// stalled is set once a Deployment has passed its progress deadline.
 	stalled bool
@@ -119,12 +119,9 @@ func (w *workload) kubectl(verb string) string {
 // seen reports whether the workload's status describes its present spec.
 func (w *workload) seen() bool { return w.observed >= w.meta.Generation }
 
-// underWay reports whether pods of an earlier template may remain.
-func (w *workload) underWay() bool { return !w.seen() || w.updated < w.existing }
-
 // rolledOut reports whether all pods are of the latest template, and available.
 func (w *workload) rolledOut() bool {
-	return !w.underWay() && w.updated >= w.wanted && w.available >= w.wanted
+	return w.seen() && w.updated >= w.existing && w.updated >= w.wanted && w.available >= w.wanted
 }
 
 // hindrance says why the workload is not to be restarted and what to do, or is empty. pod is one
@@ -143,17 +140,8 @@ func (w *workload) hindrance(pod *corev1.Pod) string {
 		return fmt.Sprintf("its update strategy is OnDelete; delete its pods one by one, as in: kubectl -n %s delete pod %s", pod.Namespace, pod.Name)
 	case w.partition > 0:
 		return fmt.Sprintf("its rolling update is held at partition %d; lower that to 0, and run this command again", w.partition)
-	}
-	return ""
-}
-
-// caution says what to know before the workload is restarted, or is empty.
-func (w *workload) caution() string {
-	switch {
-	case w.underWay():
-		return "a rollout is under way, and would be waited for first"
 	case w.recreates:
-		return "its strategy is Recreate, so all of its pods would stop at once"
+		return "its strategy is Recreate, so a restart stops all of its pods at once; once that is safe, " + podinfo.Restart(pod)
 	}
 	return ""
 }

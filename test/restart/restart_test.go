@@ -1,8 +1,10 @@
 package restart_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -70,10 +72,11 @@ func TestAnUpgradeThatIsUnderWayIsWaitedFor(t *testing.T) {
 	s.create("handover-system", `{apiVersion: v1, kind: Pod, spec: {containers: [{name: manager, image: manager}]},
 		metadata: {name: old, labels: {app.kubernetes.io/name: egress-pacer}, finalizers: [example.com/stopping]}}`)
 	s.kubectl("-n handover-system delete pod old --wait=false")
-	s.onProgress = sync.OnceFunc(func() {
+	finishUpgrade := sync.OnceFunc(func() {
 		s.upgrade("0.3.0")
 		s.kubectl(`-n handover-system patch pod old --type=merge --patch={"metadata":{"finalizers":null}}`)
 	})
+	s.onProgress = func(string) { finishUpgrade() }
 	s.expect("-n handover api", 0, results{"web": "Restarted"}).says(t, "Waiting for the old managers", "not 0.3.0")
 }
 
@@ -83,6 +86,7 @@ func TestWhatCannotBeRolledIsLeftAloneWithItsCure(t *testing.T) {
 	s.workload(s.Name, "StatefulSet/manual", "updateStrategy: {type: OnDelete}", "")
 	s.workload(s.Name, "DaemonSet/agent", "updateStrategy: {type: OnDelete}", "")
 	s.workload(s.Name, "StatefulSet/staged", "updateStrategy: {rollingUpdate: {partition: 1}}", "")
+	s.workload(s.Name, "Deployment/single", "strategy: {type: Recreate}", "")
 	s.deployment("web")
 	pod := func(name, metadata string) {
 		s.create(s.Name, fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {name: %s, %s}, spec: {containers: [{name: app, image: app}]}}", name, metadata))
@@ -100,6 +104,7 @@ func TestWhatCannotBeRolledIsLeftAloneWithItsCure(t *testing.T) {
 		"manual": "Skipped OnDelete",
 		"agent":  "Skipped OnDelete",
 		"staged": "Skipped partition 1",
+		"single": "Skipped all of its pods at once; once that is safe, restart it: kubectl -n alone rollout restart deployment/single",
 		"bare":   "Skipped from its manifest",
 		"import": "Skipped delete the Job",
 		"report": "Skipped the next run",
@@ -111,7 +116,7 @@ func TestWhatCannotBeRolledIsLeftAloneWithItsCure(t *testing.T) {
 		return slices.DeleteFunc(s.podNames(s.Name), func(name string) bool { return name >= "web" })
 	}
 	before := others()
-	s.expect("-n alone api", 1, want).says(t, "error: 8 workloads could not be restarted")
+	s.expect("-n alone api", 1, want).says(t, "error: 9 workloads could not be restarted")
 	if after := others(); !slices.Equal(before, after) {
 		t.Errorf("pods %v became %v", before, after)
 	}
@@ -124,14 +129,46 @@ func TestAStuckRolloutSparesTheRest(t *testing.T) {
 	s.applyPolicy()
 	first.stuck.Store(true)
 	s.expect("-n stuck api --timeout 3s", 1, results{"first": "Failed did not finish within 3s", "second": "NotStarted Deployment/first"})
-	s.expect("-n stuck api --timeout 1s", 1, results{"first": "Failed already under way", "second": "NotStarted"})
+	s.expect("-n stuck api --timeout 1s", 1, results{"first": "Failed it was left alone", "second": "NotStarted"})
 	if second.rolled.Load() != 1 {
 		t.Error("the second workload was restarted")
 	}
-	s.onProgress = func() { first.stuck.Store(false) }
+	s.onProgress = func(string) { first.stuck.Store(false) }
 	s.expect("-n stuck api", 0, results{"first": "Updated", "second": "Restarted"})
 	if generation := first.rolled.Load(); generation != 2 {
 		t.Errorf("the first workload was restarted %d times", generation-1)
+	}
+}
+
+func TestARolloutThatStartsAfterThePlanIsWaitedFor(t *testing.T) {
+	s := install(t, harness.FleetOptions{Name: "meanwhile"})
+	s.deployment("first")
+	second := s.deployment("second")
+	s.applyPolicy()
+	startRollout := sync.OnceFunc(func() {
+		second.stuck.Store(true)
+		s.kubectl("-n meanwhile set image deployment/second app=app:2")
+	})
+	s.onProgress = func(line string) {
+		startRollout()
+		if strings.Contains(line, "Deployment/second") {
+			second.stuck.Store(false)
+		}
+	}
+	s.expect("-n meanwhile api", 0, results{"first": "Restarted", "second": "Updated"})
+}
+
+func TestAWorkloadThatIsShortOfPodsIsLeftAlone(t *testing.T) {
+	s := install(t, harness.FleetOptions{Name: "short"})
+	s.deployment("healthy")
+	s.deployment("sick")
+	s.applyPolicy()
+	s.kubectl(`-n short patch deployment sick --subresource=status --type=merge --patch={"status":{"readyReplicas":0,"availableReplicas":0}}`)
+	before := s.podNames(s.Name)
+	s.expect("-n short api --dry-run", 0, results{"sick": "WouldRestart waited for first", "healthy": "WouldRestart"})
+	s.expect("-n short api --timeout 1s", 1, results{"sick": "Failed it was left alone", "healthy": "NotStarted Deployment/sick"})
+	if after := s.podNames(s.Name); !slices.Equal(before, after) {
+		t.Errorf("pods %v became %v", before, after)
 	}
 }
 
@@ -143,6 +180,27 @@ func TestASecondRunDoesNotBreakASecondWorkload(t *testing.T) {
 	s.expect("-n unready api --timeout 3s", 1, results{"first": "Failed did not finish", "second": "NotStarted"})
 	s.expect("-n unready api --timeout 2s", 1, results{"second": "NotStarted an earlier rollout of Deployment/first"})
 	s.expect("-n unready api --skip deployment/first", 0, results{"first": "Ignored", "second": "Restarted"})
+}
+
+// The stuck workload cannot be tried, as when its extra pod has filled a quota. It must not be passed over for that.
+func TestAHalfFinishedRestartHoldsUpTheNextRun(t *testing.T) {
+	s := install(t, harness.FleetOptions{Name: "half"})
+	s.kubectl("create priorityclass half --value=1")
+	s.workload(s.Name, "Deployment/first", "", "priorityClassName: half").unready.Store(true)
+	s.create(s.Name, `{apiVersion: v1, kind: Pod, spec: {containers: [{name: app, image: app}]}, metadata: {name: first-old,
+		labels: {app: first, pod-template-hash: old}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: first-old, uid: u, controller: true}]}}`)
+	s.deployment("second")
+	s.applyPolicy()
+	s.expect("-n half api --timeout 3s", 1, results{"first": "Failed did not finish", "second": "NotStarted"})
+
+	s.kubectl("delete priorityclass half")
+	must(t, harness.Await(t.Context(), "the trial pod to be refused", func() error {
+		if plan := s.restart("-n half api --dry-run"); !strings.Contains(plan.stdout, "was refused in a dry run") {
+			return errors.New(plan.stdout)
+		}
+		return nil
+	}))
+	s.expect("-n half api --timeout 2s", 1, results{"first": "Skipped was refused", "second": "NotStarted an earlier rollout of Deployment/first"})
 }
 
 func TestABrokenSidecarIsReplacedButNeverSpread(t *testing.T) {
@@ -216,7 +274,9 @@ func TestAClusterPolicyCoversTheNamespacesThatItIsInForceIn(t *testing.T) {
 	}
 	const notC = "namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [wide-c]}]}"
 	must(t, s.Apply(t.Context(), harness.ClusterPolicy("shared", "api.example.com", []string{notC})))
-	s.expect("shared --dry-run", 0, results{"a": "WouldRestart", "b": "WouldRestart"})
+	s.restart("shared").says(t, "nothing was restarted", "write cluster:shared for all of its namespaces")
+	s.expect("shared -n wide-b --dry-run", 0, results{"b": "WouldRestart"})
+	s.expect("cluster:shared --dry-run", 0, results{"a": "WouldRestart", "b": "WouldRestart"})
 	s.restart("cluster:shared -n wide-c").says(t, "does not apply in namespace wide-c")
 	s.expect("cluster:shared -n wide-b", 0, results{"b": "Restarted"})
 	s.expect("clusterpacing/shared", 0, results{"a": "Restarted"}).says(t, "wide/Deployment/a: done")

@@ -60,12 +60,12 @@ type scene struct {
 	*harness.Fleet
 	t *testing.T
 	// onProgress is called for each line of progress, if it is set.
-	onProgress func()
+	onProgress func(line string)
 }
 
 func (s *scene) Write(line []byte) (int, error) {
 	if s.onProgress != nil {
-		s.onProgress()
+		s.onProgress(string(line))
 	}
 	return len(line), nil
 }

@@ -76,6 +76,7 @@ func nextReset(budgets []v1alpha1.Budget) time.Time {
 func spentBudget(seen *observation) permit.BudgetLeft {
 	var spent permit.BudgetLeft
 	for _, budget := range seen.Summary.Budgets {
+		// A budget of one call is spent after every call, so it is only a pace.
 		holdsAll := !budget.Partial && budget.Limit != 1 && !seen.Target.Policy.Observe
 		if holdsAll && budget.SpentFor > spent.SpentFor {
 			spent = budget

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 )
@@ -47,7 +48,7 @@ func (r *reporter) announceWarning(policy *v1alpha1.RateLimitPolicy, last, next 
 	case "":
 		r.events.Eventf(policy, nil, corev1.EventTypeNormal, eventRecovered, eventAction, "Calls are no longer refused.")
 	default:
-		r.events.Eventf(policy, nil, corev1.EventTypeWarning, next.reason, eventAction, "%s", next.text)
+		r.warn(policy, nil, next.reason, next.text)
 	}
 }
 
@@ -67,8 +68,7 @@ func (r *reporter) announceBudgets(policy *v1alpha1.RateLimitPolicy, before, aft
 		}
 	}
 	if len(sentences) > 0 {
-		text := strings.Join(sentences, " ")
-		r.events.Eventf(policy, nil, corev1.EventTypeWarning, eventBudgetLow, eventAction, "%s", text[:min(len(text), maxEventText)])
+		r.warn(policy, nil, eventBudgetLow, strings.Join(sentences, " "))
 	}
 }
 
@@ -82,8 +82,12 @@ func (r *reporter) announceRefusals(policy *v1alpha1.RateLimitPolicy, refusals [
 		}
 		kind, name, _ := strings.Cut(kindAndName, "/")
 		workload := &corev1.ObjectReference{Kind: kind, Namespace: namespace, Name: name}
-		text := refusal.Workload + ": " + refusal.Message
-		text = strings.ToValidUTF8(text[:min(len(text), maxEventText)], "")
-		r.events.Eventf(policy, workload, corev1.EventTypeWarning, v1alpha1.ReasonTLSRefused, eventAction, "%s", text)
+		r.warn(policy, workload, v1alpha1.ReasonTLSRefused, refusal.Workload+": "+refusal.Message)
 	}
+}
+
+// warn sends a warning event, cut to the length that the API server accepts. related may be nil.
+func (r *reporter) warn(policy *v1alpha1.RateLimitPolicy, related runtime.Object, reason, text string) {
+	text = strings.ToValidUTF8(text[:min(len(text), maxEventText)], "")
+	r.events.Eventf(policy, related, corev1.EventTypeWarning, reason, eventAction, "%s", text)
 }

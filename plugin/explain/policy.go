@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/egress-pacer/egress-pacer/api/v1alpha1"
 	"github.com/egress-pacer/egress-pacer/controllers/compile"
 	"github.com/egress-pacer/egress-pacer/controllers/podinfo"
@@ -36,9 +34,9 @@ func (q *inquiry) checkPolicy(policy *config.Policy) {
 
 // diagnose returns what the pod object shows to be wrong, or to have gone wrong, or nil.
 func (q *inquiry) diagnose(policy *config.Policy) *podinfo.Problem {
-	if q.isTemplate() && q.Namespace != metav1.NamespaceSystem {
+	if q.isTemplate() {
 		// It has yet to meet the webhook, so it is no fault that it lacks a sidecar.
-		return podinfo.Obstacle(q.pod)
+		return podinfo.NeverInjected(q.pod)
 	}
 	diagnoser := podinfo.Diagnoser{Policy: policy}
 	problem := diagnoser.Diagnose(q.pod)

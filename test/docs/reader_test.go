@@ -146,12 +146,12 @@ func (r *reader) expectNoFailure(outcomes harness.Outcomes) {
 }
 
 // refusal makes a call that must end in a 429, and returns the answer.
-func (r *reader) refusal(call harness.Call) *harness.StatusError {
+func (r *reader) refusal(call harness.Call) harness.StatusError {
 	r.Helper()
 	err := call(r.Context())
 	answer, _ := errors.AsType[*harness.StatusError](err)
 	if answer == nil || answer.Status != http.StatusTooManyRequests {
 		r.Fatalf("the call ended with %v, want a 429", err)
 	}
-	return answer
+	return *answer
 }

@@ -38,6 +38,10 @@ func (c *testCluster) testClusterPolicies(t *testing.T) {
 	for _, line := range []string{"status -n cart github", "status -n shop cluster:github", "status -n shop clusterpacing/github"} {
 		c.pacer(t, line).expect(t, 0, "cluster:github")
 	}
+	for _, line := range []string{"status -n cart pacing/github", "resume -n cart ratelimitpolicy.egress-pacer.io/github"} {
+		c.pacer(t, line).expect(t, 1, `"github" not found`)
+	}
+	c.pacer(t, "resume -n shop pacing/github").expect(t, 0, "ratelimitpolicy.egress-pacer.io/github resumed")
 	c.pacer(t, "explain -n cart web").expect(t, 0, "cluster:github", "kubectl -n cart delete pod web")
 	c.pacer(t, "explain -n cart web slack.com").expect(t, 0, "kubectl edit clusterpacing github")
 	c.pacer(t, "explain -n shop web --as reader").expect(t, 0, "rights do not show cluster policies")

@@ -112,10 +112,13 @@ func bareName(argument string, kinds ...string) string {
 	return argument
 }
 
-// policyName takes a policy's name from an argument. A cluster policy's gets their prefix.
+// policyName takes a policy's name from an argument. If the argument states the kind, the name gets that kind's prefix.
 func policyName(argument string) string {
 	if name := bareName(argument, "clusterratelimitpolicy", "clusterratelimitpolicies", "clusterpacing"); name != argument {
 		return config.ClusterPrefix + name
 	}
-	return bareName(argument, "ratelimitpolicy", "ratelimitpolicies", "pacing")
+	if name := bareName(argument, "ratelimitpolicy", "ratelimitpolicies", "pacing"); name != argument {
+		return cluster.OwnPrefix + name
+	}
+	return argument
 }

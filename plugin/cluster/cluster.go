@@ -81,16 +81,20 @@ func (c *Client) Policies(ctx context.Context, name string) (*Listing, error) {
 	return listing, c.addCluster(ctx, listing)
 }
 
-// withNamed runs use on the policy that a name stands for: a cluster policy if it has their prefix,
-// and otherwise the namespace's own or, failing that, the cluster policy of that name.
+// OwnPrefix marks a name as that of a namespace's own policy, as config.ClusterPrefix marks a cluster policy's.
+const OwnPrefix = "pacing/"
+
+// withNamed runs use on the policy that a name stands for. A name with no prefix stands for the
+// namespace's own policy or, failing that, the cluster policy of that name.
 func (c *Client) withNamed(name string, use func(source) error) error {
 	name, isCluster := strings.CutPrefix(name, config.ClusterPrefix)
 	cluster := source{client: c.policies, resource: clusterResource, name: name}
 	if isCluster {
 		return explainError(use(cluster))
 	}
+	name, isOwn := strings.CutPrefix(name, OwnPrefix)
 	err := use(source{client: c.policies, resource: ownResource, namespace: c.Namespace, name: name})
-	if apierrors.IsNotFound(err) && use(cluster) == nil {
+	if !isOwn && apierrors.IsNotFound(err) && use(cluster) == nil {
 		return nil
 	}
 	return explainError(err)

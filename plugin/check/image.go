@@ -42,9 +42,19 @@ func (c *checker) checkPullSecrets(ctx context.Context, in *installation) []Resu
 		cure("Copy it into each of those namespaces, or their pods start only on nodes that need not pull the image.", "")}
 }
 
+// runningSample is how many running pods are read. A large cluster has too many to read them all, and
+// if none of these has the image, the managers still show that it can be pulled.
+const runningSample = 50
+
+var (
+	// Only a pod that has a node pulls an image.
+	startingPods    = metav1.ListOptions{FieldSelector: "status.phase=Pending,spec.nodeName!="}
+	someRunningPods = metav1.ListOptions{FieldSelector: "status.phase=Running", LabelSelector: podinfo.VersionLabel, Limit: runningSample}
+)
+
 func (c *checker) checkPulls(ctx context.Context, in *installation, m managers) Result {
 	image := in.sidecarImage()
-	waiting, err := c.sidecarPods(ctx, in, metav1.ListOptions{FieldSelector: "status.phase=Pending"})
+	waiting, err := c.sidecarPods(ctx, in, startingPods)
 	if err != nil {
 		return unreadable(err, "list pods in the namespaces that "+in.String()+" serves")
 	}
@@ -65,14 +75,14 @@ func (c *checker) checkPulls(ctx context.Context, in *installation, m managers) 
 	if in.flags.value("image-pull-policy") == string(corev1.PullNever) {
 		return c.checkPreloaded(ctx, image)
 	}
-	running, err := c.sidecarPods(ctx, in, metav1.ListOptions{FieldSelector: "status.phase=Running", LabelSelector: podinfo.VersionLabel})
+	running, err := c.sidecarPods(ctx, in, someRunningPods)
 	if err != nil {
 		return unreadable(err, "list pods in the namespaces that "+in.String()+" serves")
 	}
 	if len(running) > 0 {
-		return result(OK, "%s runs in %s, and no pod is failing to pull it.", image, words.Count(len(running), "sidecar", "sidecars"))
+		return result(OK, "Sidecars run %s, and no pod is failing to pull it.", image)
 	}
-	return c.checkBeforeFirstSidecar(ctx, in, m)
+	return c.checkWithoutSidecars(ctx, in, m)
 }
 
 // sidecarPods lists the pods that have an installation's current sidecar image.
@@ -94,8 +104,8 @@ func (c *checker) sidecarPods(ctx context.Context, in *installation, options met
 	}), nil
 }
 
-// checkBeforeFirstSidecar goes by the managers, which run the same image, and by the nodes.
-func (c *checker) checkBeforeFirstSidecar(ctx context.Context, in *installation, m managers) Result {
+// checkWithoutSidecars goes by the managers, which run the same image, and by the nodes.
+func (c *checker) checkWithoutSidecars(ctx context.Context, in *installation, m managers) Result {
 	image := in.sidecarImage()
 	runsImage := func(pod corev1.Pod) bool { return hasImage(&pod, image) && managerStatus(&pod).State.Running != nil }
 	if i := slices.IndexFunc(m.pods, runsImage); i >= 0 {

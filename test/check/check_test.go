@@ -130,7 +130,7 @@ func (w *world) testImage(t *testing.T) {
 		w.setStatus(t, pod, "{initContainerStatuses: [{name: egress-pacer, state: {waiting: {reason: ImagePullBackOff}}}]}")
 		w.expectOnly(t, "image", check.Failed, "shop/web on node b (ImagePullBackOff)")
 		w.setStatus(t, pod, "{phase: Running, initContainerStatuses: [{name: egress-pacer, state: {running: {}}}]}")
-		w.expect(t, "image", check.OK, "runs in 1 sidecar")
+		w.expect(t, "image", check.OK, "Sidecars run ")
 	})
 	t.Run("no evidence", func(t *testing.T) {
 		w.addFlags(t, "--image=another:1")

@@ -126,7 +126,8 @@ func percentile(t *testing.T, times []time.Duration, percent int) time.Duration 
 // checkPriorities compares the calls to the shared API of High and Low pods. It leaves out those
 // on routes, which have limits or priorities of their own.
 func checkPriorities(t *testing.T, reports []traffic.Report, hosts hosts) {
-	const leastGain = 4
+	// Taking turns alone makes the light pod's calls about ten times as fast as the heavy one's.
+	const leastGain = 30
 	medianTime := func(app string) time.Duration {
 		var times []time.Duration
 		for _, report := range reports {

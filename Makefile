@@ -59,7 +59,7 @@ test: ## Run the unit and envtest tests with the race detector.
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) ./test/integration
 
 test-oldest: ## Test the CRDs and the manager on the oldest Kubernetes that is supported.
-	KUBEBUILDER_ASSETS= KUBERNETES=$(OLDEST_KUBERNETES) $(WITH_CONTROL_PLANE) go $(TEST) ./test/manager
+	KUBEBUILDER_ASSETS= KUBERNETES=$(OLDEST_KUBERNETES) $(WITH_CONTROL_PLANE) go $(TEST) ./test/manager ./controllers/inject
 
 test-global: ## Test three clusters on one valkey-server. GLOBAL_FLAGS=-full makes the outages long.
 	$(WITH_CONTROL_PLANE) hack/with-tool.sh valkey-server go $(TEST) -timeout 15m ./test/global $(GLOBAL_FLAGS)

@@ -1,7 +1,9 @@
 package limiter_test
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,6 +24,9 @@ type busyCluster struct {
 	open  int
 	// answers are those of the calls in flight.
 	answers []clusterAnswer
+	// backoff is how long a refused worker rests, and resting holds when each such worker is back.
+	backoff func() time.Duration
+	resting []time.Time
 }
 
 type clusterAnswer struct {
@@ -52,9 +57,13 @@ func (c *busyCluster) step(now time.Time, serve func() (permit.Verdict, time.Dur
 		c.Observe(now, answer.ticket, permit.Reading{Verdict: answer.verdict})
 		c.Release(now, answer.ticket)
 		c.open--
+		if answer.verdict == permit.Throttled && c.backoff != nil {
+			c.resting = append(c.resting, now.Add(c.backoff()))
+		}
 	}
 	c.answers = running
-	for ; c.open < clusterWorkers; c.open++ {
+	c.resting = slices.DeleteFunc(c.resting, now.After)
+	for ; c.open+len(c.resting) < clusterWorkers; c.open++ {
 		c.asked++
 		c.Enqueue(now, limiter.Ticket{Pod: "pod", Seq: c.asked}, permit.Request{Arrived: now, Deadline: now.Add(time.Hour), Patient: true})
 	}
@@ -86,34 +95,129 @@ func TestAWindowHoldsWhenItsShareChangesCluster(t *testing.T) {
 	}
 }
 
+func threeBusyClusters(now time.Time) []*busyCluster {
+	return []*busyCluster{newBusyCluster(now, 1.0/3), newBusyCluster(now, 1.0/3), newBusyCluster(now, 1.0/3)}
+}
+
+// passOnNews gives each cluster what the next has learned, once a second, as the store would.
+func passOnNews(now time.Time, clusters []*busyCluster) {
+	const apart, entries = 300 * time.Millisecond, 10
+	for i, c := range clusters {
+		if time.Duration(now.Nanosecond()) == time.Duration(i+1)*apart {
+			teacher := clusters[(i+1)%len(clusters)]
+			c.Restore(now, permit.State{Learned: teacher.Snapshot(now, entries).Learned})
+		}
+	}
+}
+
+// sharedBucket is a run of three busy clusters against one bucket that nobody has declared.
+type sharedBucket struct {
+	seed  uint64
+	lasts time.Duration
+	// linked clusters hear each other's news, and their workers back off when refused, as a sidecar's retries do.
+	linked bool
+}
+
+// run returns the percentages of the quota that was used, and of the calls that were refused, after the first 15 s.
+func (b sharedBucket) run() (use, refusals float64) {
+	const perSecond, size, learning = 100.0, 20.0, 15 * time.Second
+	random, start := rand.New(rand.NewPCG(b.seed, 0)), time.Unix(1e9, 0)
+	clusters := threeBusyClusters(start)
+	if b.linked {
+		for _, c := range clusters {
+			c.backoff = func() time.Duration { return time.Duration(random.Int64N(int64(time.Second))) }
+		}
+	}
+	tokens, served, refused := size, 0.0, 0.0
+	for now := start; now.Sub(start) < b.lasts; now = now.Add(clusterStep) {
+		if now.Sub(start) == learning {
+			served, refused = 0, 0
+		}
+		if b.linked {
+			passOnNews(now, clusters)
+		}
+		tokens = min(tokens+perSecond*clusterStep.Seconds(), size)
+		for _, i := range random.Perm(len(clusters)) {
+			clusters[i].step(now, func() (permit.Verdict, time.Duration) {
+				if tokens < 1 {
+					refused++
+					return permit.Throttled, clusterStep
+				}
+				tokens--
+				served++
+				return permit.OK, time.Duration(15+random.IntN(10)) * time.Millisecond
+			})
+		}
+	}
+	return 100 * served / perSecond / (b.lasts - learning).Seconds(), 100 * refused / (served + refused)
+}
+
+// BenchmarkClusters prints the median and the worst of many runs of linked clusters.
+func BenchmarkClusters(*testing.B) {
+	var uses, refusals spread
+	missed := 0
+	for seed := *offset; seed < *offset+*apis; seed++ {
+		use, refused := sharedBucket{seed: uint64(seed), lasts: 75 * time.Second, linked: true}.run()
+		uses, refusals = append(uses, use), append(refusals, refused)
+		if use < 90 || refused > 1 {
+			missed++
+		}
+	}
+	fmt.Printf("one bucket | used %.1f %.1f | refusals %.2f %.2f | %d runs miss 90%% or 1 per 100\n",
+		uses.at(0.5), uses.at(0), refusals.at(0.5), refusals.at(1), missed)
+	for _, strays := range []float64{0.01, 0.05, 0.2} {
+		var calls spread
+		for seed := *offset; seed < *offset+*apis; seed++ {
+			calls = append(calls, callsAmongStrays(uint64(seed), strays))
+		}
+		fmt.Printf("%v strays | calls, in percent of no pacer's %.0f %.0f\n", strays, calls.at(0.5), calls.at(0))
+	}
+}
+
 func TestClustersLearnOneBucketTogether(t *testing.T) {
-	const perSecond, size, learning, length = 100.0, 20.0, 15 * time.Second, 75 * time.Second
 	for seed := range uint64(12) {
-		random, start := rand.New(rand.NewPCG(seed, 0)), time.Unix(1e9, 0)
-		clusters := []*busyCluster{newBusyCluster(start, 1.0/3), newBusyCluster(start, 1.0/3), newBusyCluster(start, 1.0/3)}
-		tokens, served, refused := size, 0.0, 0.0
-		for now := start; now.Sub(start) < length; now = now.Add(clusterStep) {
-			if now.Sub(start) == learning {
-				served, refused = 0, 0
-			}
-			tokens = min(tokens+perSecond*clusterStep.Seconds(), size)
-			for _, i := range random.Perm(len(clusters)) {
-				clusters[i].step(now, func() (permit.Verdict, time.Duration) {
-					if tokens < 1 {
-						refused++
-						return permit.Throttled, clusterStep
-					}
-					tokens--
-					served++
-					return permit.OK, time.Duration(15+random.IntN(10)) * time.Millisecond
-				})
-			}
+		if use, refusals := (sharedBucket{seed: seed, lasts: 75 * time.Second}).run(); use < 90 || refusals > 1 {
+			t.Errorf("seed %d: %.1f%% of the quota, with %.2f refusals per 100; want 90%%, with at most 1", seed, use, refusals)
 		}
-		use := served / perSecond / (length - learning).Seconds()
-		t.Logf("seed %d: %.1f%% of the quota, with %.2f refusals per 100", seed, 100*use, 100*refused/(served+refused))
-		if use < 0.9 || refused > (served+refused)/100 {
-			t.Errorf("seed %d: want 90%%, with at most 1 per 100", seed)
+	}
+}
+
+// Workers that back off keep a limit's refusals as rare as strays, for the one cluster that goes on at full speed.
+func TestNoClusterTakesASharedLimitForStrays(t *testing.T) {
+	for seed := range uint64(20) {
+		if _, refusals := (sharedBucket{seed: seed, lasts: 30 * time.Second, linked: true}).run(); refusals > 5 {
+			t.Errorf("seed %d: %.1f refusals per 100, want at most 5", seed, refusals)
 		}
+	}
+}
+
+// callsAmongStrays returns the calls of three linked clusters in a minute, in percent of those with no pacer.
+func callsAmongStrays(seed uint64, strays float64) float64 {
+	const takes, length = 100 * time.Millisecond, time.Minute
+	random, start := rand.New(rand.NewPCG(seed, 0)), time.Unix(1e9, 0)
+	clusters, sent := threeBusyClusters(start), 0.0
+	for now := start; now.Sub(start) < length; now = now.Add(clusterStep) {
+		passOnNews(now, clusters)
+		for _, c := range clusters {
+			c.step(now, func() (permit.Verdict, time.Duration) {
+				sent++
+				if random.Float64() < strays {
+					return permit.Throttled, takes
+				}
+				return permit.OK, takes
+			})
+		}
+	}
+	return 100 * sent / float64(len(clusters)) / (clusterWorkers * length.Seconds() / takes.Seconds())
+}
+
+func TestAClusterThatKnowsStraysDoesNotCopyAnothersCuts(t *testing.T) {
+	var calls spread
+	for seed := range uint64(5) {
+		calls = append(calls, callsAmongStrays(seed, 0.05))
+	}
+	if got := calls.at(0.5); got < 70 {
+		t.Errorf("the median run made %.0f%% of the calls of no pacer, want 70%%; all: %.0f", got, calls)
 	}
 }
 

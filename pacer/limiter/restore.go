@@ -97,12 +97,12 @@ func (l *Limiter) restoreLimit(limit permit.Learned) {
 	}
 	switch {
 	case len(routes) == 1:
-		routes[0].learner.Restore(l.now, limit)
+		routes[0].learner.Restore(l.conditions(), limit)
 	case limit.Advertised && len(routes) > 0:
 		// Routes that share a budget need not share any other limit, so each gets a part until the budget is heard again.
 		limit.Rate /= float64(len(routes))
 		for _, r := range routes {
-			r.learner.Restore(l.now, limit)
+			r.learner.Restore(l.conditions(), limit)
 		}
 	case name.extent == allOfAccount && slices.ContainsFunc(a.routes, func(r *route) bool { return r.refused }):
 		// This limiter has evidence of its own.
@@ -125,5 +125,5 @@ func (l *Limiter) restoreShared(shared *sharedLimit, routes []*route, limit perm
 		shared.group.Spread()
 	}
 	shared.inForce = shared.group.Shared()
-	shared.learner.Restore(l.now, limit)
+	shared.learner.Restore(l.conditions(), limit)
 }

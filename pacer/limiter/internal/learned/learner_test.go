@@ -221,7 +221,7 @@ func TestSmallShareHandsOnWhatItInheritedUnlessItLeads(t *testing.T) {
 	for _, leads := range []bool{false, true} {
 		var l Learner
 		inherited := permit.Learned{Rate: 40}
-		l.Restore(0, inherited)
+		l.Restore(Conditions{}, inherited)
 		c := Conditions{Now: 1, Share: 0.1, MaxCooldown: 3600, Leads: leads}
 		l.Refused(c, l.Sent(c), Refusal{})
 		if got := l.ToHandOn(c.Now); (got == inherited) == leads {

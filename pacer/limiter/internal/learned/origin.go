@@ -45,6 +45,7 @@ func (l *Learner) Known(now unit.Instant) permit.Learned {
 	if e == nil {
 		return known
 	}
+	known.Confirmed = e.cuts.trial.foundLimit
 	if e.cap.state == capConfirmed {
 		known.Concurrent = int(min(e.cap.slots, tuning.MostCallsBeyondQueue))
 	}
@@ -67,14 +68,24 @@ func (l *Learner) ToHandOn(now unit.Instant) permit.Learned {
 }
 
 // Restore takes on another limiter's limits, unless this one has measured its own.
-func (l *Learner) Restore(now unit.Instant, limits permit.Learned) {
+func (l *Learner) Restore(c Conditions, limits permit.Learned) {
 	limits.Quota, limits.Rate = "", unit.Clamp(limits.Rate, 0, unit.Largest)
-	if l.Limiting() && (l.estimator.origin.source == measured || l.Known(now) == limits) {
+	if l.Limiting() && limits.Confirmed {
+		l.estimator.takeConfirmation(c.Now)
+	}
+	if l.Limiting() && (l.estimator.origin.source == measured || l.Known(c.Now) == limits) {
+		return
+	}
+	// The other cluster may only be cutting its rate for the strays that this one has recognised.
+	if c.Leads && l.estimator != nil && l.estimator.strays.belief != noStrays {
 		return
 	}
 	e := newEstimator()
 	e.origin = origin{source: restored, inherited: limits}
-	e.next = now
+	e.next = c.Now
+	if limits.Confirmed {
+		e.takeConfirmation(c.Now)
+	}
 	if limits.Rate > 0 {
 		rate := unit.Clamp(unit.Rate(limits.Rate), tuning.LeastLearnedRate, unit.Largest)
 		period := max(rate.Over(tuning.RestoredPeriod), tuning.RestoredPeriodCalls)

@@ -41,7 +41,7 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 	case l.isStray(c, r):
 		e.notePassed(l.traffic.trace, r)
 		return
-	case e.judgesCuts(c) && e.cutsFailed(l.traffic.trace, call.sentAt, r.gap):
+	case e.judgesCuts(c, r.gap) && e.cutsFailed(l.traffic.trace, call.sentAt, r.gap):
 		e.undoCuts(l.traffic.trace, call.sentAt)
 		return
 	case e.relapses(call) && o.wait == 0:
@@ -68,7 +68,7 @@ func (l *Learner) reviewStrays(c Conditions, r refusedCall) {
 	switch {
 	case backfired || gainedNothing && e.limitIsLikely(c):
 		if c.amongClusters() {
-			e.cuts.trial.foundLimit = true
+			e.cuts.trial.noteLimit(c.Now)
 		}
 		e.cuts.noteMistake()
 	case !e.strays.ended(r.gap):
@@ -145,7 +145,7 @@ func (l *Learner) isStray(c Conditions, r refusedCall) bool {
 	}
 	if wasProven && c.amongClusters() && (found == clustered || found == even) {
 		// The end of the trial is the whole reaction to this refusal.
-		e.endTrial()
+		e.endTrial(c.Now)
 		return true
 	}
 	return found == stray

@@ -162,6 +162,12 @@ const (
 	// AfterTrial is the part of its earlier rate that a cluster takes once undoing its cuts has met a limit.
 	// With more, the clusters that the trial disturbed draw further refusals.
 	AfterTrial = 0.6
-	// DeepCut is the part of its peak to which a rate must then fall before cuts may be undone again.
+	// Cuts may then be undone again once a rate has fallen to DeepCut of its peak.
 	DeepCut = 0.05
+	// They may also be undone if, ClustersSlowDownIn later, overshoots still hit PersistentPart of the calls.
+	// That takes OvershootsToPersist of them, where the earlier ones keep the weight TrialMemory at each new one.
+	ClustersSlowDownIn  unit.Seconds = 3
+	PersistentPart                   = 0.04
+	OvershootsToPersist              = 5
+	TrialMemory                      = 0.9
 )

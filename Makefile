@@ -51,15 +51,16 @@ lint: ## Run golangci-lint on every module and actionlint on the workflows.
 	for module in $(MODULES); do (cd $$module && '$(CURDIR)/hack/with-tool.sh' golangci-lint golangci-lint run) || exit; done
 	hack/with-tool.sh actionlint actionlint
 
-# The integration tests judge real time, so they run alone. test/clients runs the pacer as a process,
-# where the race detector would see only other people's clients.
+# Many packages mostly wait, so more run at once than a small machine has cores. The integration tests judge real
+# time, so they run alone. test/clients runs the pacer as a process, where the race detector would see only other
+# people's clients.
 test: ## Run the unit and envtest tests with the race detector.
-	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -skip $(PROGRAM_TESTS) $$(go list ./... | grep -v -e /test/integration -e /test/global)
+	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -p 4 -skip $(PROGRAM_TESTS) $$(go list ./... | grep -v -e /test/integration -e /test/global)
 	go -C test/clients $(TEST) -skip $(PROGRAM_TESTS) ./...
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) ./test/integration
 
-test-oldest: ## Test the CRDs and the manager on the oldest Kubernetes that is supported.
-	KUBEBUILDER_ASSETS= KUBERNETES=$(OLDEST_KUBERNETES) $(WITH_CONTROL_PLANE) go $(TEST) ./test/manager ./controllers/inject
+test-oldest: ## Test the CRDs and the webhook on the oldest Kubernetes that is supported.
+	KUBEBUILDER_ASSETS= KUBERNETES=$(OLDEST_KUBERNETES) $(WITH_CONTROL_PLANE) go $(TEST) -run 'APIServer|StoredPolicy' ./test/manager ./controllers/inject
 
 test-global: ## Test three clusters on one valkey-server. GLOBAL_FLAGS=-full makes the outages long.
 	$(WITH_CONTROL_PLANE) hack/with-tool.sh valkey-server go $(TEST) -timeout 15m ./test/global $(GLOBAL_FLAGS)

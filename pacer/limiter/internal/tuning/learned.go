@@ -165,9 +165,9 @@ const (
 	// Cuts may then be undone again once a rate has fallen to DeepCut of its peak.
 	DeepCut = 0.05
 	// They may also be undone if, ClustersSlowDownIn later, overshoots still hit PersistentPart of the calls.
-	// That takes OvershootsToPersist of them, where the earlier ones keep the weight TrialMemory at each new one.
-	ClustersSlowDownIn  unit.Seconds = 3
-	PersistentPart                   = 0.04
-	OvershootsToPersist              = 5
-	TrialMemory                      = 0.9
+	PersistentPart                  = 0.04
+	ClustersSlowDownIn unit.Seconds = 3
+	// That takes OvershootsToPersist of them. The earlier ones keep the weight TrialMemory at each new one.
+	OvershootsToPersist = 5
+	TrialMemory         = 0.9
 )

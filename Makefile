@@ -16,6 +16,9 @@ TEST := test -count=1 -vet=off
 RACE_TEST := $(TEST) -race
 # These tests run other people's programs, which `make test` does not ask for.
 PROGRAM_TESTS := '^Test(Curl|Node|LeafPassesOpenSSLsStrictChecks)$$'
+# These simulate in virtual time on one goroutine, so the race detector would only make them five times slower.
+# It sees the same code at work in the tests of the gate, the proxy and the manager.
+SIMULATIONS := ./pacer/limiter ./pacer/fleet
 CLUSTER_TEST := hack/with-tool.sh helm go $(TEST) -tags e2e -v
 
 .PHONY: help build image-archive image-push package generate verify vet lint test test-oldest test-global test-programs test-chart fuzz vulncheck demo bench e2e e2e-runtimes soak
@@ -55,7 +58,9 @@ lint: ## Run golangci-lint on every module and actionlint on the workflows.
 # time, so they run alone. test/clients runs the pacer as a process, where the race detector would see only other
 # people's clients.
 test: ## Run the unit and envtest tests with the race detector.
-	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -p 4 -skip $(PROGRAM_TESTS) $$(go list ./... | grep -v -e /test/integration -e /test/global)
+	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -p 4 -skip $(PROGRAM_TESTS) \
+		$$(go list ./... | grep -v -e /test/integration -e /test/global $(SIMULATIONS:.%=-e '%$$'))
+	go $(TEST) $(SIMULATIONS)
 	go -C test/clients $(TEST) -skip $(PROGRAM_TESTS) ./...
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) ./test/integration
 

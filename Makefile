@@ -57,7 +57,7 @@ lint: ## Run golangci-lint on every module and actionlint on the workflows.
 # Many packages mostly wait, so more run at once than a small machine has cores. The integration tests judge real
 # time, so they run alone. test/clients runs the pacer as a process, where the race detector would see only other
 # people's clients.
-test: ## Run the unit and envtest tests with the race detector.
+test: ## Run the unit and envtest tests, most of them with the race detector.
 	CGO_ENABLED=1 $(WITH_CONTROL_PLANE) go $(RACE_TEST) -p 4 -skip $(PROGRAM_TESTS) \
 		$$(go list ./... | grep -v -e /test/integration -e /test/global $(SIMULATIONS:.%=-e '%$$'))
 	go $(TEST) $(SIMULATIONS)

@@ -79,10 +79,21 @@ func (m *pace) spend(r *Rule, now unit.Instant, share unit.Share, cost float64) 
 		return
 	}
 	m.log.Add(from, min(share.ToWhole(cost), max(cost, r.Burst)), r.Window)
-	// If the burst refilled while a full window paused, the burst and the pause would come in every span.
-	pause := m.roomAt(r, 1).Sub(from)
-	if pause > max(tuning.LongPause, r.Refill.TimeFor(tuning.LongPauseCalls*cost)) {
-		m.wholeAt = max(m.wholeAt, from.Add(min(pause, r.refillTime())).Add(r.Refill.TimeFor(r.Burst-1)))
+	m.skipRefillInPause(r, from, share, cost)
+}
+
+// skipRefillInPause keeps the burst from refilling while a full window pauses. Otherwise the burst would
+// come back in every span, and a small delay on its way would put all of it over the API's limit.
+func (m *pace) skipRefillInPause(r *Rule, from unit.Instant, share unit.Share, cost float64) {
+	nextCost := cost
+	if r.Kind == unit.Tokens {
+		// Token costs vary and are corrected later, so only a window with no room at all is sure to pause.
+		nextCost = 1
+	}
+	pause := m.roomAt(r, nextCost).Sub(from)
+	gap := r.Refill.TimeFor(share.ToWhole(cost))
+	if pause > max(r.margin(), gap*tuning.LongPauseCalls) {
+		m.wholeAt = m.wholeAt.Add(max(min(pause, r.refillTime())-gap, 0))
 	}
 }
 

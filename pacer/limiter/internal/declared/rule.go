@@ -94,6 +94,9 @@ func (r *Rule) MostCostly() float64 {
 
 func (r *Rule) slides() bool { return r.Window > 0 }
 
+// margin is how much longer the sliding window is than the span that the policy gives.
+func (r *Rule) margin() unit.Seconds { return r.Window - unit.SecondsOf(r.Per()) }
+
 // refillTime is how long an empty burst takes to become whole.
 func (r *Rule) refillTime() unit.Seconds { return r.Refill.TimeFor(r.Burst) }
 

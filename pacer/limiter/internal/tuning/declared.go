@@ -23,10 +23,9 @@ const (
 	ColdLag unit.Seconds = 0.5
 	// AnswerLag delays that refill a little more, for an API that counts in milliseconds.
 	AnswerLag unit.Seconds = 0.005
-	// LongPauseCalls and LongPause, whichever lasts longer, bound the pause that a full window may
-	// repeat in each span. After a longer one the burst is not given back.
-	LongPauseCalls              = 2
-	LongPause      unit.Seconds = 0.5
+	// LongPauseCalls and the window's margin, whichever lasts longer, bound the pause that a full window
+	// may repeat in each span. Late timers cause shorter ones, and evening those out would cost quota.
+	LongPauseCalls = 2
 	// FullDivisor says when a window that is handed over counts as full: within this part of its
 	// size. A full window was spent evenly.
 	FullDivisor = 50

@@ -1,6 +1,7 @@
 package podinfo
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,6 +76,21 @@ func CannotPull(status *corev1.ContainerStatus) bool {
 	return status != nil && status.State.Waiting != nil && slices.Contains(pullFailures, status.State.Waiting.Reason)
 }
 
+// RunFailure returns the kubelet's reason why a container that has its image does not run, or "". status may be nil.
+func RunFailure(status *corev1.ContainerStatus) string {
+	if status == nil {
+		return ""
+	}
+	waiting, exited := status.State.Waiting, status.State.Terminated
+	switch {
+	case waiting != nil && slices.Contains(startFailures, waiting.Reason):
+		return waiting.Reason
+	case exited != nil && exited.ExitCode != 0:
+		return cmp.Or(exited.Reason, "Error")
+	}
+	return ""
+}
+
 // down returns what keeps an injected pod's sidecar from running, or nil.
 func down(pod *corev1.Pod) *Problem {
 	status := SidecarStatus(pod)
@@ -82,21 +98,15 @@ func down(pod *corev1.Pod) *Problem {
 		return nil
 	}
 	describe := "kubectl -n " + pod.Namespace + " describe pod " + pod.Name
-	var reason string
-	waiting, exited := status.State.Waiting, status.State.Terminated
-	switch {
-	case CannotPull(status):
+	if CannotPull(status) {
 		return problem(v1alpha1.ReasonImagePull, fmt.Sprintf(
 			"the pod cannot pull the sidecar's image %s (%s); push the image, or copy its pull secret into this namespace. "+
-				"The registry's answer is in: %s", Sidecar(pod).Image, waiting.Reason, describe))
-	case waiting != nil && slices.Contains(startFailures, waiting.Reason):
-		reason = waiting.Reason
-	case exited != nil && exited.ExitCode != 0:
-		reason = exited.Reason
-	default:
-		return nil
+				"The registry's answer is in: %s", Sidecar(pod).Image, status.State.Waiting.Reason, describe))
 	}
-	return problem(v1alpha1.ReasonSidecarDown, fmt.Sprintf("the sidecar is not running (%s), so the calls that pass through it fail; see why: %s", reason, describe))
+	if reason := RunFailure(status); reason != "" {
+		return problem(v1alpha1.ReasonSidecarDown, fmt.Sprintf("the sidecar is not running (%s), so the calls that pass through it fail; see why: %s", reason, describe))
+	}
+	return nil
 }
 
 // NeverInjected returns why no pod like this one gets a sidecar, however often it is replaced, or nil.

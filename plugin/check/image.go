@@ -15,10 +15,20 @@ import (
 // listedImages is how many images a kubelet reports by default. A node that lists so many may hold more.
 const listedImages = 50
 
-// checkImage asks whether a new pod could pull the sidecar's image. Only a kubelet can try that, so
+// checkImage asks whether a new pod could pull and run the sidecar's image. Only a kubelet can try that, so
 // it goes by what pods and nodes show.
 func (c *checker) checkImage(ctx context.Context, in *installation, m managers) []Result {
-	return append(c.checkPullSecrets(ctx, in), c.checkPulls(ctx, in, m))
+	results := c.checkPullSecrets(ctx, in)
+	var pods []corev1.Pod
+	for _, which := range []metav1.ListOptions{startingPods, someRunningPods} {
+		listed, err := c.sidecarPods(ctx, in, which)
+		if err != nil {
+			return append(results, unreadable(err, "list pods in the namespaces that "+in.String()+" serves"))
+		}
+		pods = append(pods, listed...)
+	}
+	results = append(results, checkCrashes(in, pods)...)
+	return append(results, c.checkPulls(ctx, in, m, pods))
 }
 
 // checkPullSecrets returns a result only if there is something to say.
@@ -52,13 +62,31 @@ var (
 	someRunningPods = metav1.ListOptions{FieldSelector: "status.phase=Running", LabelSelector: podinfo.VersionLabel, Limit: runningSample}
 )
 
-func (c *checker) checkPulls(ctx context.Context, in *installation, m managers) Result {
-	image := in.sidecarImage()
-	waiting, err := c.sidecarPods(ctx, in, startingPods)
-	if err != nil {
-		return unreadable(err, "list pods in the namespaces that "+in.String()+" serves")
+// checkCrashes returns a result only if a sidecar crashes. While another runs, the cause may lie in one workload or node.
+func checkCrashes(in *installation, pods []corev1.Pod) []Result {
+	crashed := slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return podinfo.RunFailure(podinfo.SidecarStatus(&pod)) == "" })
+	if len(crashed) == 0 {
+		return nil
 	}
-	stuck := slices.DeleteFunc(waiting, func(pod corev1.Pod) bool { return !podinfo.CannotPull(podinfo.SidecarStatus(&pod)) })
+	outcome := Failed
+	if slices.ContainsFunc(pods, runsSidecar) {
+		outcome = Warning
+	}
+	pod := &crashed[0]
+	return []Result{result(outcome, "%s does not run in %s, such as %s/%s on node %s (%s).", in.sidecarImage(), words.Count(len(crashed), "pod", "pods"),
+		pod.Namespace, pod.Name, pod.Spec.NodeName, podinfo.RunFailure(podinfo.SidecarStatus(pod))).
+		cure("Make sure that the image is built for the node's processor, and that the sidecar has enough memory. The cause is in:",
+			"kubectl -n "+pod.Namespace+" describe pod "+pod.Name)}
+}
+
+func runsSidecar(pod corev1.Pod) bool {
+	status := podinfo.SidecarStatus(&pod)
+	return status != nil && status.State.Running != nil
+}
+
+func (c *checker) checkPulls(ctx context.Context, in *installation, m managers, pods []corev1.Pod) Result {
+	image := in.sidecarImage()
+	stuck := slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return !podinfo.CannotPull(podinfo.SidecarStatus(&pod)) })
 	if len(stuck) > 0 {
 		pod := &stuck[0]
 		return result(Failed, "%s cannot start for want of %s, such as %s/%s on node %s (%s).", words.Count(len(stuck), "pod", "pods"),
@@ -75,11 +103,7 @@ func (c *checker) checkPulls(ctx context.Context, in *installation, m managers) 
 	if in.flags.value("image-pull-policy") == string(corev1.PullNever) {
 		return c.checkPreloaded(ctx, image)
 	}
-	running, err := c.sidecarPods(ctx, in, someRunningPods)
-	if err != nil {
-		return unreadable(err, "list pods in the namespaces that "+in.String()+" serves")
-	}
-	if len(running) > 0 {
+	if slices.ContainsFunc(pods, runsSidecar) {
 		return result(OK, "Sidecars run %s, and no pod is failing to pull it.", image)
 	}
 	return c.checkWithoutSidecars(ctx, in, m)

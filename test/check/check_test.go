@@ -132,6 +132,17 @@ func (w *world) testImage(t *testing.T) {
 		w.setStatus(t, pod, "{phase: Running, initContainerStatuses: [{name: egress-pacer, state: {running: {}}}]}")
 		w.expect(t, "image", check.OK, "Sidecars run ")
 	})
+	t.Run("crashes", func(t *testing.T) {
+		const crashing = "initContainerStatuses: [{name: egress-pacer, state: {waiting: {reason: CrashLoopBackOff}}}]"
+		pod := w.add(t, "{apiVersion: v1, kind: Pod, metadata: {name: crashes, namespace: shop}, spec: {nodeName: b, containers: [{name: app, image: app}]}}")
+		for _, phase := range []string{"Pending", "Running"} {
+			w.setStatus(t, pod, "{phase: "+phase+", "+crashing+"}")
+			w.expectOnly(t, "image", check.Failed, "does not run in 1 pod, such as shop/crashes on node b (CrashLoopBackOff)")
+		}
+		other := w.add(t, "{apiVersion: v1, kind: Pod, metadata: {name: works, namespace: shop}, spec: {nodeName: a, containers: [{name: app, image: app}]}}")
+		w.setStatus(t, other, "{phase: Running, initContainerStatuses: [{name: egress-pacer, state: {running: {}}}]}")
+		w.expect(t, "image", check.Warning, "shop/crashes on node b")
+	})
 	t.Run("no evidence", func(t *testing.T) {
 		w.addFlags(t, "--image=another:1")
 		w.expectOnly(t, "image", check.Unknown, "no pod runs another:1")

@@ -14,8 +14,6 @@ import (
 // followGuide applies the guide's own policy in two clusters. The sidecars have the fake API as
 // their next proxy, so no call leaves the machine.
 func followGuide(t *testing.T) (w *world, partner *api, east, west *site) {
-	building.RLock()
-	defer building.RUnlock()
 	w = &world{T: t}
 	guide, err := manual.Read("../../docs/guides/span-clusters.md")
 	w.must(err)

@@ -1,6 +1,9 @@
 // Package global_test runs three clusters, each with a real API server, managers and sidecars, on a
 // real valkey-server. It breaks them, and judges the result by the log of the API that they all call.
 //
+// The tests judge real time, so they keep to Go's default of one test for each core. On a saturated
+// machine, calls reach the API so late after their permits that they crowd into the next second.
+//
 // Outages are short unless the tests run with -full.
 package global_test
 
@@ -19,7 +22,6 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // The tests mostly wait.
 	harness.Main(m, len(clusters), func(w *harness.Workspace, started []*harness.Cluster) {
 		workspace = w
 		copy(clusters[:], started)

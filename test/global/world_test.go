@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,29 +49,19 @@ type api struct {
 	policy, url, host string
 }
 
-var (
-	worlds atomic.Int32
-	// building is read-locked while a world is built, which takes much CPU. No test starts meanwhile.
-	building sync.RWMutex
-)
+var worlds atomic.Int32
 
 // newWorld runs prepare once the managers are up, and then starts the pods.
 func newWorld(t *testing.T, prepare func(*world)) *world {
 	t.Parallel()
 	w := &world{T: t, apis: map[string]*api{}}
-	func() {
-		building.RLock()
-		defer building.RUnlock()
-		w.install()
-		prepare(w)
-		for _, s := range w.sites {
-			var err error
-			s.pods, err = s.StartPods(t.Context(), podsEach)
-			w.must(errors.Join(err, s.AwaitSidecars(t.Context(), podsEach)))
-		}
-	}()
-	building.Lock()
-	defer building.Unlock()
+	w.install()
+	prepare(w)
+	for _, s := range w.sites {
+		var err error
+		s.pods, err = s.StartPods(t.Context(), podsEach)
+		w.must(errors.Join(err, s.AwaitSidecars(t.Context(), podsEach)))
+	}
 	return w
 }
 

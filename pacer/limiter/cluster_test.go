@@ -22,6 +22,8 @@ type busyCluster struct {
 	*limiter.Limiter
 	asked uint64
 	open  int
+	// workers is how many calls it wants to have open.
+	workers int
 	// answers are those of the calls in flight.
 	answers []clusterAnswer
 	// backoff is how long a refused worker rests, and resting holds when each such worker is back.
@@ -37,7 +39,7 @@ type clusterAnswer struct {
 
 func newBusyCluster(now time.Time, share float64, rates ...config.Rate) *busyCluster {
 	destination := &config.Destination{Rates: rates, MaxWait: config.Duration(time.Hour), MaxCooldown: config.Duration(time.Hour), MaxQueued: 1000}
-	c := &busyCluster{Limiter: limiter.New(now, destination, limiter.NewAccountPool(100))}
+	c := &busyCluster{Limiter: limiter.New(now, destination, limiter.NewAccountPool(100)), workers: clusterWorkers}
 	c.allot(now, share)
 	return c
 }
@@ -63,7 +65,7 @@ func (c *busyCluster) step(now time.Time, serve func() (permit.Verdict, time.Dur
 	}
 	c.answers = running
 	c.resting = slices.DeleteFunc(c.resting, now.After)
-	for ; c.open+len(c.resting) < clusterWorkers; c.open++ {
+	for ; c.open+len(c.resting) < c.workers; c.open++ {
 		c.asked++
 		c.Enqueue(now, limiter.Ticket{Pod: "pod", Seq: c.asked}, permit.Request{Arrived: now, Deadline: now.Add(time.Hour), Patient: true})
 	}
@@ -99,13 +101,20 @@ func threeBusyClusters(now time.Time) []*busyCluster {
 	return []*busyCluster{newBusyCluster(now, 1.0/3), newBusyCluster(now, 1.0/3), newBusyCluster(now, 1.0/3)}
 }
 
-// passOnNews gives each cluster what the next has learned, once a second, as the store would.
-func passOnNews(now time.Time, clusters []*busyCluster) {
-	const apart, entries = 300 * time.Millisecond, 10
-	for i, c := range clusters {
-		if time.Duration(now.Nanosecond()) == time.Duration(i+1)*apart {
-			teacher := clusters[(i+1)%len(clusters)]
-			c.Restore(now, permit.State{Learned: teacher.Snapshot(now, entries).Learned})
+func storeOf(start time.Time, clusters []*busyCluster) *simStore {
+	var limiters []*limiter.Limiter
+	for _, c := range clusters {
+		limiters = append(limiters, c.Limiter)
+	}
+	return newSimStore(start, limiters)
+}
+
+// takeTurns runs the round of any cluster that is due, in an order other than that of their names.
+func (s *simStore) takeTurns(now time.Time) {
+	const apart = 80 * time.Millisecond
+	for i := range s.clusters {
+		if time.Duration(now.Nanosecond())%storeRound == time.Duration(i*2%len(s.clusters))*apart {
+			s.exchange(now, i)
 		}
 	}
 }
@@ -116,6 +125,8 @@ type sharedBucket struct {
 	lasts time.Duration
 	// linked clusters hear each other's news, and their workers back off when refused, as a sidecar's retries do.
 	linked bool
+	// upset, if set, befalls linked clusters 20 s into the run.
+	upset func(*simStore, []*busyCluster)
 }
 
 // run returns the percentages of the quota that was used, and of the calls that were refused, after the first 15 s.
@@ -123,7 +134,9 @@ func (b sharedBucket) run() (use, refusals float64) {
 	const perSecond, size, learning = 100.0, 20.0, 15 * time.Second
 	random, start := rand.New(rand.NewPCG(b.seed, 0)), time.Unix(1e9, 0)
 	clusters := threeBusyClusters(start)
+	var store *simStore
 	if b.linked {
+		store = storeOf(start, clusters)
 		for _, c := range clusters {
 			c.backoff = func() time.Duration { return time.Duration(random.Int64N(int64(time.Second))) }
 		}
@@ -133,8 +146,11 @@ func (b sharedBucket) run() (use, refusals float64) {
 		if now.Sub(start) == learning {
 			served, refused = 0, 0
 		}
+		if b.upset != nil && now.Sub(start) == 20*time.Second {
+			b.upset(store, clusters)
+		}
 		if b.linked {
-			passOnNews(now, clusters)
+			store.takeTurns(now)
 		}
 		tokens = min(tokens+perSecond*clusterStep.Seconds(), size)
 		for _, i := range random.Perm(len(clusters)) {
@@ -191,13 +207,66 @@ func TestNoClusterTakesASharedLimitForStrays(t *testing.T) {
 	}
 }
 
+func TestClustersKeepToALearnedLimitThroughChanges(t *testing.T) {
+	cutOff := func(which ...int) func(*simStore, []*busyCluster) {
+		return func(store *simStore, _ []*busyCluster) {
+			for _, i := range which {
+				store.clusters[i].cutOff = true
+			}
+		}
+	}
+	for name, upset := range map[string]func(*simStore, []*busyCluster){
+		"the store fails":        cutOff(0, 1, 2),
+		"the teacher is cut off": cutOff(0),
+		"a follower is cut off":  cutOff(2),
+		"the teacher stops calling": func(store *simStore, clusters []*busyCluster) {
+			store.clusters[0].need, clusters[0].workers = 0, 0
+		},
+		"the greatest share moves to a follower": func(store *simStore, _ []*busyCluster) {
+			store.clusters[0].need, store.clusters[1].need = 0.1, 0.2
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for seed := range uint64(6) {
+				use, refusals := sharedBucket{seed: seed, lasts: 75 * time.Second, linked: true, upset: upset}.run()
+				if use < 90 || refusals > 2 {
+					t.Errorf("seed %d: %.1f%% of the quota, with %.2f refusals per 100; want 90%%, with at most 2", seed, use, refusals)
+				}
+			}
+		})
+	}
+}
+
+// Clusters that each learn for themselves use the quota well, but one of them gets almost all of it.
+func TestEveryClusterGetsItsShareOfALearnedLimit(t *testing.T) {
+	for _, api := range known {
+		if api.api.style != silent {
+			continue
+		}
+		t.Run(api.name, func(t *testing.T) {
+			t.Parallel()
+			_, steady := measure(0, 5, func(seed uint64) scenario {
+				s := api.scenario(seed)
+				s.clusters = 3
+				return s
+			})
+			if steady.used.at(0.5) < 90 || steady.refusals.at(0.5) > 1 || steady.fairness.at(0) < 70 {
+				t.Errorf("got %v, and %.0f%% of an even split; want medians of 90%% used and 1 refusal per 100, and 70%% in each run",
+					steady, steady.fairness)
+			}
+		})
+	}
+}
+
 // callsAmongStrays returns the calls of three linked clusters in a minute, in percent of those with no pacer.
 func callsAmongStrays(seed uint64, strays float64) float64 {
 	const takes, length = 100 * time.Millisecond, time.Minute
 	random, start := rand.New(rand.NewPCG(seed, 0)), time.Unix(1e9, 0)
 	clusters, sent := threeBusyClusters(start), 0.0
+	store := storeOf(start, clusters)
 	for now := start; now.Sub(start) < length; now = now.Add(clusterStep) {
-		passOnNews(now, clusters)
+		store.takeTurns(now)
 		for _, c := range clusters {
 			c.step(now, func() (permit.Verdict, time.Duration) {
 				sent++
@@ -211,7 +280,7 @@ func callsAmongStrays(seed uint64, strays float64) float64 {
 	return 100 * sent / float64(len(clusters)) / (clusterWorkers * length.Seconds() / takes.Seconds())
 }
 
-func TestAClusterThatKnowsStraysDoesNotCopyAnothersCuts(t *testing.T) {
+func TestStrayRefusalsDoNotStallLinkedClusters(t *testing.T) {
 	var calls spread
 	for seed := range uint64(5) {
 		calls = append(calls, callsAmongStrays(seed, 0.05))

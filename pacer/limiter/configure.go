@@ -146,6 +146,7 @@ func (l *Limiter) conditions() learned.Conditions {
 		Share:        l.share,
 		MaxCooldown:  l.maxCooldown,
 		Leads:        l.allotment.Share > 0,
+		InTouch:      l.allotment.InTouch,
 		Declared:     l.declared.Any(),
 		DeclaredRate: l.declared.LowestRequestRate(),
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/learned"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/scope"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/tuning"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/unit"
@@ -86,14 +87,10 @@ func (l *Limiter) restoreLimit(limit permit.Learned) {
 	if a == nil || name.extent == allOfHost {
 		return
 	}
-	var routes []*route
-	for _, id := range name.routes[:min(len(name.routes), tuning.RoutesHandedOn)] {
-		r := a.route(id)
-		if limit.Advertised && r.lane != nil && r.lane.budgets.Any() {
-			// This limiter has heard the budget that the rate would stand for.
-			return
-		}
-		routes = append(routes, r)
+	routes := a.routesNamed(name)
+	if limit.Advertised && slices.ContainsFunc(routes, func(r *route) bool { return r.lane != nil && r.lane.budgets.Any() }) {
+		// This limiter has heard the budget that the rate would stand for.
+		return
 	}
 	switch {
 	case len(routes) == 1:
@@ -107,17 +104,23 @@ func (l *Limiter) restoreLimit(limit permit.Learned) {
 	case name.extent == allOfAccount && slices.ContainsFunc(a.routes, func(r *route) bool { return r.refused }):
 		// This limiter has evidence of its own.
 	case name.extent == allOfAccount || len(routes) > 1:
-		l.restoreShared(a.shareAmongRoutes(), routes, limit)
+		a.bindTogether(routes).Restore(l.conditions(), limit)
 	}
-	if l.watched.busiest == nil && len(routes) > 0 {
-		l.watched.busiest = routes[0]
-	}
-	l.recheckRoutes(a)
-	l.watched.note(a)
+	l.noteNewLimit(a, routes)
 }
 
-// restoreShared puts a limit on some routes together, or with none named on all.
-func (l *Limiter) restoreShared(shared *sharedLimit, routes []*route, limit permit.Learned) {
+// routesNamed finds or makes the routes in a snapshot's name.
+func (a *account) routesNamed(name scopeName) []*route {
+	var routes []*route
+	for _, id := range name.routes[:min(len(name.routes), tuning.RoutesHandedOn)] {
+		routes = append(routes, a.route(id))
+	}
+	return routes
+}
+
+// bindTogether puts some routes, or with none named all, under one learner, and returns it.
+func (a *account) bindTogether(routes []*route) *learned.Learner {
+	shared := a.shareAmongRoutes()
 	for _, r := range routes {
 		shared.group.Join(r.member)
 	}
@@ -125,5 +128,14 @@ func (l *Limiter) restoreShared(shared *sharedLimit, routes []*route, limit perm
 		shared.group.Spread()
 	}
 	shared.inForce = shared.group.Shared()
-	shared.learner.Restore(l.conditions(), limit)
+	return &shared.learner
+}
+
+// noteNewLimit follows a limit that another limiter has put on some of an account's routes.
+func (l *Limiter) noteNewLimit(a *account, routes []*route) {
+	if l.watched.busiest == nil && len(routes) > 0 {
+		l.watched.busiest = routes[0]
+	}
+	l.recheckRoutes(a)
+	l.watched.note(a)
 }

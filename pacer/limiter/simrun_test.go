@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/egress-pacer/egress-pacer/pacer/config"
+	"github.com/egress-pacer/egress-pacer/pacer/fleet"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter"
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
@@ -28,8 +29,10 @@ type scenario struct {
 	misjudged float64
 	// stalls is how often a second a busy machine holds up the calls under way, by as much as 200 ms.
 	stalls float64
-	seed   uint64
-	trace  io.Writer
+	// clusters is how many clusters share the API evenly. Zero means that the destination is not Global.
+	clusters int
+	seed     uint64
+	trace    io.Writer
 }
 
 // score is what one span of a run came to.
@@ -38,6 +41,8 @@ type score struct {
 	// p99 is in multiples of a fair queue's wait, after taking off the longest ordered pause.
 	p99      float64
 	failures int
+	// fairness is what the cluster with the fewest calls was served, in percent of an even split.
+	fairness float64
 }
 
 type tally struct {
@@ -46,6 +51,7 @@ type tally struct {
 	longestWait            float64
 	latencies              []float64
 	failures               int
+	servedByCluster        []float64
 }
 
 type event struct {
@@ -67,6 +73,7 @@ func (e *events) Pop() any {
 
 type worker struct {
 	owner        string
+	cluster      int
 	since        float64
 	tries        int
 	tokens, cost float64
@@ -77,13 +84,15 @@ type worker struct {
 // first connections, and permits, calls and reports that overtake each other.
 type simulation struct {
 	scenario
-	limiter *limiter.Limiter
-	random  *rand.Rand
-	now     float64
-	events  events
-	waiting map[limiter.Ticket]*worker
-	seq     uint64
-	tallies [2]tally
+	// limiters has one for each cluster. store is nil if the destination is not Global.
+	limiters []*limiter.Limiter
+	store    *simStore
+	random   *rand.Rand
+	now      float64
+	events   events
+	waiting  map[limiter.Ticket]*worker
+	seq      uint64
+	tallies  [2]tally
 	// stallFrom and stallTo bound the present or next stall.
 	stallFrom, stallTo float64
 }
@@ -91,10 +100,14 @@ type simulation struct {
 func (s scenario) run() (first, steady score) {
 	sim := &simulation{scenario: s, random: rand.New(rand.NewPCG(s.seed, 1)), waiting: map[limiter.Ticket]*worker{}}
 	sim.api.limits, sim.api.clockSkew = slices.Clone(s.api.limits), sim.random.Float64()
-	sim.limiter = limiter.New(start, &s.destination, limiter.NewAccountPool(10))
-	sim.tallies = [2]tally{{to: s.first}, {from: 1.5 * s.first, to: 3 * s.first}}
+	sim.startClusters()
+	count := len(sim.limiters)
+	sim.tallies = [2]tally{
+		{to: s.first, servedByCluster: make([]float64, count)},
+		{from: 1.5 * s.first, to: 3 * s.first, servedByCluster: make([]float64, count)},
+	}
 	for i := range s.workers {
-		sim.after(0.01*sim.random.Float64(), func() { sim.begin(&worker{owner: strconv.Itoa(i % 10)}) })
+		sim.after(0.01*sim.random.Float64(), func() { sim.begin(&worker{owner: strconv.Itoa(i % 10), cluster: i % count}) })
 	}
 	var decisions []limiter.Decision
 	for alarm := math.Inf(1); sim.now < 3*s.first; {
@@ -106,9 +119,13 @@ func (s scenario) run() (first, steady score) {
 			sim.now = alarm
 		}
 		var wake time.Time
-		decisions, wake = sim.limiter.Advance(sim.time(), decisions[:0])
-		for _, d := range decisions {
-			sim.decide(d)
+		for _, l := range sim.limiters {
+			var next time.Time
+			decisions, next = l.Advance(sim.time(), decisions[:0])
+			wake = fleet.Earliest(wake, next)
+			for _, d := range decisions {
+				sim.decide(d)
+			}
 		}
 		if alarm = math.Inf(1); !wake.IsZero() {
 			alarm = wake.Sub(start).Seconds() + sim.delay()
@@ -116,6 +133,27 @@ func (s scenario) run() (first, steady score) {
 	}
 	return s.score(&sim.tallies[0]), s.score(&sim.tallies[1])
 }
+
+// startClusters makes a limiter for each cluster, and starts their exchanges with the store.
+func (s *simulation) startClusters() {
+	for range max(s.clusters, 1) {
+		s.limiters = append(s.limiters, limiter.New(start, &s.destination, limiter.NewAccountPool(10)))
+	}
+	if s.clusters == 0 {
+		return
+	}
+	s.store = newSimStore(start, s.limiters)
+	for i := range s.clusters {
+		var round func()
+		round = func() {
+			s.store.exchange(s.time(), i)
+			s.after(storeRound.Seconds(), round)
+		}
+		s.after(storeRound.Seconds()*s.random.Float64(), round)
+	}
+}
+
+func (s *simulation) limiterOf(w *worker) *limiter.Limiter { return s.limiters[w.cluster] }
 
 func (s *simulation) time() time.Time { return start.Add(seconds(s.now)) }
 
@@ -163,7 +201,7 @@ func (s *simulation) ask(w *worker) {
 	s.seq++
 	ticket, since := limiter.Ticket{Pod: w.owner, Seq: s.seq}, start.Add(seconds(w.since))
 	s.waiting[ticket] = w
-	s.limiter.Enqueue(wanted{
+	s.limiterOf(w).Enqueue(wanted{
 		Ticket: ticket, Tokens: int64(w.tokens), Since: since, Deadline: since.Add(time.Duration(s.destination.MaxWait)),
 	}.at(s.time()))
 }
@@ -199,11 +237,12 @@ func (s *simulation) decide(d limiter.Decision) {
 func (s *simulation) record(w *worker, reading permit.Reading) {
 	if s.trace != nil {
 		fmt.Fprintf(s.trace, "%.3f %s wait=%v inFlight=%d %v %v %+v\n", s.now, reading.Verdict, reading.Wait,
-			s.api.inFlight, reading.Requests, reading.Tokens, s.limiter.Summary(s.time()).Limit)
+			s.api.inFlight, reading.Requests, reading.Tokens, s.limiterOf(w).Summary(s.time()).Limit)
 	}
 	s.count(func(t *tally) {
 		if reading.Verdict == permit.OK {
 			t.served, t.spent = t.served+1, t.spent+max(w.cost, 1)
+			t.servedByCluster[w.cluster]++
 		} else {
 			t.refused, t.longestWait = t.refused+1, max(t.longestWait, reading.Wait.Seconds())
 		}
@@ -211,8 +250,11 @@ func (s *simulation) record(w *worker, reading permit.Reading) {
 }
 
 func (s *simulation) answer(w *worker, ticket limiter.Ticket, reading permit.Reading) {
-	s.limiter.Observe(s.time(), ticket, reading)
-	s.limiter.Release(s.time(), ticket)
+	s.limiterOf(w).Observe(s.time(), ticket, reading)
+	s.limiterOf(w).Release(s.time(), ticket)
+	if reading.Wait > 0 && s.clusters > 0 {
+		s.after(s.delay(), func() { s.store.alert(s.time(), w.cluster) })
+	}
 	w.tries++
 	switch {
 	case reading.Verdict == permit.OK:
@@ -233,6 +275,7 @@ func (s *simulation) answer(w *worker, ticket limiter.Ticket, reading permit.Rea
 func (s scenario) score(t *tally) score {
 	quota := s.api.quota(t.from, t.to)
 	result := score{used: 100 * t.spent / quota, refusals: 100 * t.refused / max(t.served, 1), failures: t.failures}
+	result.fairness = 100 * slices.Min(t.servedByCluster) * float64(len(t.servedByCluster)) / max(t.served, 1)
 	if len(t.latencies) > 0 {
 		slices.Sort(t.latencies)
 		slowest := min(s.api.quota(1e-9, 1), s.api.quota(3*s.first, 3*s.first+1)) * t.served / t.spent

@@ -10,12 +10,13 @@ import (
 )
 
 var (
-	apis   = flag.Int("apis", 40, "how many APIs of each kind BenchmarkKinds generates")
-	offset = flag.Int("from", 0, "the seed of the first of them")
-	most   = flag.Int("workers", 1<<20, "make BenchmarkKinds leave out APIs that need more workers, which are slow to run")
-	stalls = flag.Float64("stalls", 0, "how often a second BenchmarkKinds holds up the calls under way, as a busy machine would")
-	each   = flag.Bool("each", false, "make BenchmarkKinds print every API")
-	trace  = flag.Int("trace", -1, "make BenchmarkKinds print each call to the API with this seed")
+	apis     = flag.Int("apis", 40, "how many APIs of each kind BenchmarkKinds generates")
+	offset   = flag.Int("from", 0, "the seed of the first of them")
+	most     = flag.Int("workers", 1<<20, "make BenchmarkKinds leave out APIs that need more workers, which are slow to run")
+	stalls   = flag.Float64("stalls", 0, "how often a second BenchmarkKinds holds up the calls under way, as a busy machine would")
+	clusters = flag.Int("clusters", 0, "make BenchmarkKinds share each API between this many clusters")
+	each     = flag.Bool("each", false, "make BenchmarkKinds print every API")
+	trace    = flag.Int("trace", -1, "make BenchmarkKinds print each call to the API with this seed")
 )
 
 // knownAPI has one of the shapes most often met, 80 workers and, unless said, 50 ms a call.
@@ -141,12 +142,13 @@ func (s spread) at(part float64) float64 {
 
 // spreads holds the figures of one span of many runs.
 type spreads struct {
-	used, refusals, p99 spread
-	failed              int
+	used, refusals, p99, fairness spread
+	failed                        int
 }
 
 func (s *spreads) add(run score) {
 	s.used, s.refusals, s.p99 = append(s.used, run.used), append(s.refusals, run.refusals), append(s.p99, run.p99)
+	s.fairness = append(s.fairness, run.fairness)
 	s.failed += min(run.failures, 1)
 }
 
@@ -161,7 +163,11 @@ func BenchmarkKinds(b *testing.B) {
 	report := func(name string, generate func(seed uint64) scenario) {
 		b.Run(name, func(*testing.B) {
 			first, steady := measure(*offset, *apis, generate)
-			fmt.Printf("%-20s | %v | %v\n", name, first, steady)
+			fmt.Printf("%-20s | %v | %v", name, first, steady)
+			if *clusters > 0 {
+				fmt.Printf(" | %3.0f %3.0f", steady.fairness.at(0.5), steady.fairness.at(0.1))
+			}
+			fmt.Println()
 		})
 	}
 	for _, api := range known {
@@ -180,6 +186,7 @@ func measure(offset, count int, generate func(seed uint64) scenario) (firsts, st
 			continue
 		}
 		s.stalls = *stalls
+		s.clusters = cmp.Or(s.clusters, *clusters)
 		if seed == *trace {
 			s.trace = os.Stdout
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/learned"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/rank"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/tuning"
 	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/unit"
@@ -81,6 +82,27 @@ func (a *account) routesWhere(wanted func(*route) bool) []routeID {
 	return ids
 }
 
+// learners yields the learners that pace an account's routes. Each comes with a way to name what it covers.
+func (a *account) learners(yield func(learner *learned.Learner, name func() string) bool) {
+	if s := a.sharedByRoutes; s != nil && !yield(&s.learner, a.sharedName) {
+		return
+	}
+	for _, r := range a.routes {
+		if _, bound := r.widestBound(); !bound && !yield(&r.learner, func() string { return a.partName(0, r.id) }) {
+			return
+		}
+	}
+}
+
+// sharedName names the routes that share a learned limit.
+func (a *account) sharedName() string {
+	group := &a.sharedByRoutes.group
+	if group.Widespread() {
+		return a.wholeName()
+	}
+	return a.partName(0, a.routesWhere(func(r *route) bool { return group.Binds(r.member) })...)
+}
+
 // knownLimits yields an account's learned limits, and the pace of its budgets, each with the calls sent under it.
 func (a *account) knownLimits(yield func(calls float64, limit permit.Learned) bool) {
 	now, more := a.limiter.now, true
@@ -90,16 +112,9 @@ func (a *account) knownLimits(yield func(calls float64, limit permit.Learned) bo
 			more = yield(calls, limit)
 		}
 	}
-	if s := a.sharedByRoutes; s != nil && s.learner.Limiting() {
-		name := a.wholeName()
-		if !s.group.Widespread() {
-			name = a.partName(0, a.routesWhere(func(r *route) bool { return s.group.Binds(r.member) })...)
-		}
-		offer(s.learner.CallsSent(), s.learner.ToHandOn(now), name)
-	}
-	for _, r := range a.routes {
-		if _, bound := r.widestBound(); !bound && r.learner.Limiting() {
-			offer(r.learner.CallsSent(), r.learner.ToHandOn(now), a.partName(0, r.id))
+	for learner, name := range a.learners {
+		if learner.Limiting() {
+			offer(learner.CallsSent(), learner.ToHandOn(now), name())
 		}
 	}
 	for _, n := range a.lanes {

@@ -103,6 +103,4 @@ type Learned struct {
 	Concurrent int     `json:"concurrent,omitempty"`
 	// Advertised marks a Rate that stands in for a budget, until the API states the budget again.
 	Advertised bool `json:"advertised,omitempty"`
-	// Confirmed is set once a cluster has taken the refusals for strays, gone faster, and met a limit.
-	Confirmed bool `json:"confirmed,omitempty"`
 }

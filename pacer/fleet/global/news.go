@@ -1,13 +1,12 @@
 package global
 
 import (
-	"slices"
 	"time"
 
 	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
-// news is what passes between the limiters of one quota: waits and learned limits.
+// news passes the waits of one quota between clusters.
 //
 // A wait grows a little on its way. So a cluster sends its waits only when the API orders one, and
 // applies each list once, or two clusters would keep each other waiting for ever.
@@ -16,8 +15,6 @@ type news struct {
 	ownAt time.Time
 	// applied has the latest list of each other cluster that the limiter was given.
 	applied map[string]Mark
-	// learned is what the limiter was last given of the others' learned limits.
-	learned []permit.Learned
 }
 
 // Announce takes the running waits of each quota on which the API has just ordered one. It returns
@@ -67,23 +64,13 @@ func (n *news) ownWaits(now time.Time) Waits {
 	return running
 }
 
-// take returns what is new in the posts of the clusters in touch; any other post may be very old.
-// Learned limits come from the cluster with the greatest share, which sees the most.
-func (n *news) take(ring circle) permit.State {
-	var state permit.State
-	var teacher *Entry
+// takeWaits returns the new waits in the posts of the clusters in touch; any other post may be very old.
+func (n *news) takeWaits(ring circle) []permit.Wait {
+	var waits []permit.Wait
 	for _, other := range ring.others {
-		if other.contact != inTouch {
-			continue
-		}
-		state.Waits = append(state.Waits, n.unapplied(other.name, other.Waits)...)
-		if len(other.Learned) > 0 && (teacher == nil || other.Share.InUse > teacher.Share.InUse) {
-			teacher = other.Entry
+		if other.contact == inTouch {
+			waits = append(waits, n.unapplied(other.name, other.Waits)...)
 		}
 	}
-	if teacher != nil && !slices.Equal(teacher.Learned, n.learned) {
-		n.learned = teacher.Learned
-		state.Learned = teacher.Learned
-	}
-	return state
+	return waits
 }

@@ -47,7 +47,7 @@ type Entry struct {
 	Budgets     map[permit.BudgetID]BudgetEntry
 	Limits      Limits
 	Waits       Waits
-	Learned     []permit.Learned
+	Teaching    permit.Teaching
 }
 
 // Holding is a cluster's part of something. It uses InUse now, and no more than Claim until the
@@ -84,10 +84,10 @@ type Usage struct {
 	// Held is the share that pods and calls in flight may still be using, whatever the leader does now.
 	Held float64
 	// Unheard is set while some pods may run on what an earlier leader gave them.
-	Unheard bool
-	Budgets map[permit.BudgetID]permit.Spending
-	Limits  Limits
-	Learned []permit.Learned
+	Unheard  bool
+	Budgets  map[permit.BudgetID]permit.Spending
+	Limits   Limits
+	Teaching permit.Teaching
 }
 
 // Grant is what a cluster may use of a quota.
@@ -99,8 +99,11 @@ type Grant struct {
 	Ceilings map[permit.BudgetID]permit.Ceiling
 	// Others are the lowest limits that other clusters declare. Such a list is never changed.
 	Others Limits
-	// News has the waits and learned limits of other clusters that no grant has had yet.
-	News permit.State
+	// InTouch is set while there are other clusters, and all of them hear this one.
+	InTouch bool
+	// Waits and Teaching have what other clusters have said since the last grant.
+	Waits    []permit.Wait
+	Teaching permit.Teaching
 	// Clusters are all that share the quota, by name.
 	Clusters []Sharer
 }

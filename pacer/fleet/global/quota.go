@@ -24,6 +24,7 @@ type quota struct {
 	share, even stake
 	budgets     map[permit.BudgetID]*budget
 	news        news
+	lessons     lessons
 }
 
 func newQuota() *quota { return &quota{budgets: map[permit.BudgetID]*budget{}} }
@@ -45,7 +46,8 @@ func (q *quota) allot(now time.Time, ring circle) Grant {
 	q.moveEven(ring)
 	q.moveShare(ring)
 	q.moveBudgets(now, ring)
-	grant := Grant{Share: q.share.inUse, Even: q.even.inUse, Ceilings: q.ceilings(ring), News: q.news.take(ring)}
+	grant := Grant{Share: q.share.inUse, Even: q.even.inUse, Ceilings: q.ceilings(ring), InTouch: len(ring.others) > 0}
+	grant.Waits, grant.Teaching = q.news.takeWaits(ring), q.lessons.take(ring, grant.Share)
 	if grant.Share == 0 {
 		grant.Share = min(SmallestShare, fleet.EvenPart/float64(len(ring.others)+1))
 	}
@@ -60,6 +62,7 @@ func (q *quota) allot(now time.Time, ring circle) Grant {
 		shown := Sharer{Name: other.name, Share: other.Share.InUse, LimitsDiffer: differ}
 		if other.contact != inTouch {
 			shown.Share, shown.OutOfTouch = other.Even.Claim, true
+			grant.InTouch = false
 		}
 		grant.Clusters = append(grant.Clusters, shown)
 	}
@@ -127,12 +130,12 @@ func (q *quota) post(now time.Time, stamp time.Duration) *Entry {
 		q.firstStamp, mostEven = stamp, q.inherited.Even.Claim
 	}
 	return &Entry{
-		Need:    q.usage.Need,
-		Share:   q.share.post(stamp, min(held, max(q.share.claim(), mostEven))),
-		Even:    q.even.post(stamp, min(held, mostEven)),
-		Budgets: q.postBudgets(stamp),
-		Limits:  q.usage.Limits,
-		Waits:   q.news.ownWaits(now),
-		Learned: q.usage.Learned,
+		Need:     q.usage.Need,
+		Share:    q.share.post(stamp, min(held, max(q.share.claim(), mostEven))),
+		Even:     q.even.post(stamp, min(held, mostEven)),
+		Budgets:  q.postBudgets(stamp),
+		Limits:   q.usage.Limits,
+		Waits:    q.news.ownWaits(now),
+		Teaching: q.usage.Teaching,
 	}
 }

@@ -56,6 +56,8 @@ type site struct {
 	grant   global.Grant
 	podsHad [podsLag]float64
 	spent   float64
+	// says goes into each post, and heard has what the grants have brought.
+	says, heard permit.Teaching
 	// uncounted is the part of spent that the present leader was never told of.
 	uncounted float64
 }
@@ -149,10 +151,12 @@ func (w *world) round(s *site) {
 		}
 	}
 	if grant, has := s.leader.Allot(now)[quotaName]; has {
-		s.grant, s.waits = grant, append(s.waits, grant.News.Waits...)
+		s.grant, s.waits = grant, append(s.waits, grant.Waits...)
+		s.heard.Lessons = append(s.heard.Lessons, grant.Teaching.Lessons...)
+		s.heard.Setbacks = append(s.heard.Setbacks, grant.Teaching.Setbacks...)
 		s.podsHad = [podsLag]float64{min(grant.Share, grant.Even), s.podsHad[0], s.podsHad[1]}
 	}
-	usage := global.Usage{Need: s.need, Held: s.held(), Limits: s.limits}
+	usage := global.Usage{Need: s.need, Held: s.held(), Limits: s.limits, Teaching: s.says}
 	if s.spent > 0 {
 		usage.Budgets = map[permit.BudgetID]permit.Spending{daily: {Size: w.budget, Spent: s.spent - s.uncounted}}
 	}

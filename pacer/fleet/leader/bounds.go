@@ -64,6 +64,14 @@ func boundedState(state permit.State, mostSpends int) permit.State {
 	}
 }
 
+// boundedTeaching does the same for what other clusters say.
+func boundedTeaching(teaching permit.Teaching) permit.Teaching {
+	return permit.Teaching{
+		Lessons:  firstNamed(teaching.Lessons, fleet.StateEntries, func(l permit.Lesson) string { return l.Quota }),
+		Setbacks: firstNamed(teaching.Setbacks, fleet.StateEntries, func(s permit.Setback) string { return s.Quota }),
+	}
+}
+
 func firstNamed[T any](entries []T, count int, name func(T) string) []T {
 	entries = firstOf(entries, count)
 	return slices.DeleteFunc(entries, func(entry T) bool { return len(name(entry)) > maxStateName })

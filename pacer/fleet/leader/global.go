@@ -72,7 +72,7 @@ func (l *Leader) leaveGlobal(now time.Time, q *quota) {
 func (l *Leader) applyAllotment(now time.Time, q *quota) {
 	grant := &q.global.grant
 	q.allotment = grant.Share
-	q.limiter.SetAllotment(now, limiter.Allotment{Share: grant.Share, Even: grant.Even, Ceilings: grant.Ceilings})
+	q.limiter.SetAllotment(now, limiter.Allotment{Share: grant.Share, Even: grant.Even, Ceilings: grant.Ceilings, InTouch: grant.InTouch})
 	l.updateOwnShare(now, q)
 }
 
@@ -94,10 +94,11 @@ func (l *Leader) Allot(now time.Time, grants map[string]global.Grant, store glob
 		if newCeilings {
 			q.version.noteChange()
 		}
-		if newCeilings || grant.Share != before.Share || grant.Even != before.Even {
+		if newCeilings || grant.Share != before.Share || grant.Even != before.Even || grant.InTouch != before.InTouch {
 			l.applyAllotment(now, q)
 		}
-		l.restoreNews(now, q, grant.News)
+		l.restoreWaits(now, q, grant.Waits)
+		l.hear(now, q, grant.Teaching)
 		if view := g.view(); view.differs(g.shown) {
 			g.shown = view
 			l.noteChange(q)
@@ -109,21 +110,27 @@ func (l *Leader) Allot(now time.Time, grants map[string]global.Grant, store glob
 func (l *Leader) RestoreWaits(now time.Time, waits map[string][]permit.Wait) {
 	for name, list := range waits {
 		if q := l.globals[name]; q != nil {
-			l.restoreNews(now, q, permit.State{Waits: list})
+			l.restoreWaits(now, q, list)
 		}
 	}
 }
 
-func (l *Leader) restoreNews(now time.Time, q *quota, news permit.State) {
-	if len(news.Waits)+len(news.Learned) == 0 {
+func (l *Leader) restoreWaits(now time.Time, q *quota, waits []permit.Wait) {
+	if len(waits) == 0 {
 		return
 	}
-	q.limiter.Restore(now, boundedState(news, 0))
+	q.limiter.Restore(now, boundedState(permit.State{Waits: waits}, 0))
 	l.wakeups.Touch(q.limiter)
-	if len(news.Waits) > 0 {
-		q.version.noteUrgentChange()
-		l.noteChange(q)
+	q.version.noteUrgentChange()
+	l.noteChange(q)
+}
+
+func (l *Leader) hear(now time.Time, q *quota, teaching permit.Teaching) {
+	if len(teaching.Lessons)+len(teaching.Setbacks) == 0 {
+		return
 	}
+	q.limiter.Hear(now, boundedTeaching(teaching))
+	l.wakeups.Touch(q.limiter)
 }
 
 // noteOrderedWait follows a wait that the API has ordered in this cluster.
@@ -176,9 +183,7 @@ func (q *quota) usage(now time.Time) global.Usage {
 	// Calls in flight cannot be taken back. Any share allows one.
 	extraInFlight := float64(summary.InFlight-1) / float64(max(summary.Partitions, 1))
 	usage.Held = max(usage.Held, partOf(extraInFlight, float64(limit.Concurrent)))
-	// Each cluster reads an advertised budget for itself.
-	learned := q.limiter.Snapshot(now, fleet.StateEntries).Learned
-	usage.Learned = slices.DeleteFunc(learned, func(limit permit.Learned) bool { return limit.Advertised })
+	usage.Teaching = q.limiter.TakeTeaching(now, fleet.StateEntries)
 	return usage
 }
 

@@ -131,8 +131,14 @@ func (c *concurrencyLearner) openTrial(o *overshoot, accepted, forPauses float64
 		// The trial is long, so its margin must be small.
 		margin = accepted / tuning.LongTrialMarginParts
 	}
-	c.startPeriod(capOnTrial, slots-math.Floor(margin), max(tuning.TrialRounds*slots+tuning.CapLeastCalls, forPauses))
+	if o.endedTeachersProbe {
+		margin = max(margin, slots/tuning.RoughTrialMarginParts)
+	}
+	c.startPeriod(capOnTrial, slots-math.Floor(margin), max(trialCalls(slots), forPauses))
 }
+
+// trialCalls returns how many calls must fill a cap before its trial has passed.
+func trialCalls(slots float64) float64 { return tuning.TrialRounds*slots + tuning.CapLeastCalls }
 
 // worthATrial reports whether an overshoot points to a new cap, given what the one before pointed to.
 func (c *concurrencyLearner) worthATrial(t trace, o *overshoot, suspectedBefore float64) bool {
@@ -143,6 +149,9 @@ func (c *concurrencyLearner) worthATrial(t trace, o *overshoot, suspectedBefore 
 	case o.firstLevel-1 < c.suspected/2:
 		// The first refusal came with few calls in flight.
 		return false
+	case o.endedTeachersProbe && c.state == noCap && cheap:
+		// Rough levels would never look alike, so only a trial can tell a cap from a rate.
+		return true
 	case o.fromFull && c.state == noCap:
 		// If calls are quick and refusals quicker, a trial costs one refusal and saves a slump.
 		quickRefusal := t.rate(o.began, o.onset).Over(o.took) < tuning.QuickRefusalCalls

@@ -34,9 +34,15 @@ type estimator struct {
 	cuts     cutRecord
 	recovery recovery
 	origin   origin
+	// following is used only among clusters.
+	following following
+	// teaches is set if all other clusters could follow this one when it last sent a call.
+	teaches bool
 }
 
-func newEstimator() *estimator { return &estimator{pacedAt: unit.LongAgo} }
+func newEstimator() *estimator {
+	return &estimator{pacedAt: unit.LongAgo, following: following{taughtAt: unit.LongAgo, ends: unit.LongAgo}}
+}
 
 func (e *estimator) latest() *overshoot   { return &e.overshoots[0] }
 func (e *estimator) previous() *overshoot { return &e.overshoots[1] }
@@ -52,7 +58,7 @@ func (e *estimator) readyAt(slots *inflight.Slots, share unit.Share) unit.Instan
 		at = e.dueAt(share)
 	}
 	if e.cap.state != noCap {
-		at = max(at, slots.ReadyAt(e.cap.allowed(), share))
+		at = max(at, slots.ReadyAt(e.ownSlots(share), unit.Whole))
 	}
 	return at
 }
@@ -68,13 +74,15 @@ func (e *estimator) dueAt(share unit.Share) unit.Instant {
 }
 
 // sent moves the limits on by a call.
-func (e *estimator) sent(c Conditions, t *traffic, call Call) {
+func (e *estimator) sent(c Conditions, t *traffic, call Call, inFlight int32) {
 	e.peaks.sent(call)
 	if e.stale {
 		e.replan(t)
 	}
-	if e.cap.state != noCap && call.level+c.Share.ToWhole(1) > e.cap.allowed() {
-		e.cap.tookLastSlot()
+	if e.cap.state != noCap && float64(inFlight+1) > e.ownSlots(c.Share)+unit.Epsilon {
+		if !e.following.active(c.Now) {
+			e.cap.tookLastSlot()
+		}
 		e.heldAt = c.Now
 	}
 	if e.plan.phase != unpaced {
@@ -86,7 +94,10 @@ func (e *estimator) spendRate(c Conditions, t *traffic) {
 	due := e.dueAt(c.Share)
 	e.recovery.resume(c.Now, &e.plan)
 	if c.Now.Sub(due) < max(tuning.TimerLateness, e.spacing(c.Share)) {
-		e.plan.rise(c.Share)
+		if !e.following.active(c.Now) {
+			e.plan.rise(c)
+			e.noteCleanRun(c)
+		}
 		e.heldAt = c.Now
 	}
 	if inherited := unit.Rate(e.origin.inherited.Rate); inherited > 0 && c.seesLittle() {

@@ -28,6 +28,8 @@ type Conditions struct {
 	Share unit.Share
 	// Leads is set for the leader of a cluster. Under any share, it sees enough calls to learn for itself.
 	Leads bool
+	// InTouch is set while all other clusters can follow this one's lessons. Otherwise some learn for themselves.
+	InTouch bool
 	// MaxCooldown is the longest that anything may hold a call.
 	MaxCooldown unit.Seconds
 	// Declared is set if the policy declares any limit. DeclaredRate is its lowest rate of requests, or zero.
@@ -77,8 +79,10 @@ func (l *Learner) CallsSent() float64 { return l.traffic.sent }
 func (l *Learner) Sent(c Conditions) Call {
 	call := l.launch(c.Now, c.Share)
 	l.pause.sent(call, c.Now)
-	if l.estimator != nil {
-		l.estimator.sent(c, &l.traffic, call)
+	if e := l.estimator; e != nil {
+		e.teaches = c.InTouch && !e.following.active(c.Now)
+		call.level = e.level(c.Share, l.slots.Own())
+		e.sent(c, &l.traffic, call, l.slots.Own())
 	}
 	return call
 }

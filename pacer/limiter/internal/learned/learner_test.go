@@ -89,17 +89,17 @@ func TestEstimateIsTheAPIsRate(t *testing.T) {
 func TestPlanCruisesThenProbesThenOutgrowsItsEstimate(t *testing.T) {
 	p := cruiseAt(shape{}, 10, 50, 2)
 	for range 50 {
-		p.rise(unit.Whole)
+		p.rise(Conditions{Share: unit.Whole})
 	}
 	if p.phase != cruising || p.rate >= 10 {
 		t.Errorf("within its period the plan is %+v", p)
 	}
-	p.rise(unit.Whole)
+	p.rise(Conditions{Share: unit.Whole})
 	if p.phase != probing || p.rate > 10.1 {
 		t.Errorf("just after its period the plan is %+v", p)
 	}
 	for range 40 {
-		p.rise(unit.Whole)
+		p.rise(Conditions{Share: unit.Whole})
 	}
 	if p.phase != outgrown || p.rate < 20 {
 		t.Errorf("after its ramp the plan is %+v", p)

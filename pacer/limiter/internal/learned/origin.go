@@ -45,7 +45,6 @@ func (l *Learner) Known(now unit.Instant) permit.Learned {
 	if e == nil {
 		return known
 	}
-	known.Confirmed = e.cuts.trial.foundLimit
 	if e.cap.state == capConfirmed {
 		known.Concurrent = int(min(e.cap.slots, tuning.MostCallsBeyondQueue))
 	}
@@ -67,29 +66,20 @@ func (l *Learner) ToHandOn(now unit.Instant) permit.Learned {
 	return l.Known(now)
 }
 
-// Restore takes on another limiter's limits, unless this one has measured its own.
+// Restore takes on another limiter's limits, unless this one has measured its own or follows a teacher.
 func (l *Learner) Restore(c Conditions, limits permit.Learned) {
 	limits.Quota, limits.Rate = "", unit.Clamp(limits.Rate, 0, unit.Largest)
-	if l.Limiting() && limits.Confirmed {
-		l.estimator.takeConfirmation(c.Now)
-	}
 	if l.Limiting() && (l.estimator.origin.source == measured || l.Known(c.Now) == limits) {
 		return
 	}
-	// The other cluster may only be cutting its rate for the strays that this one has recognised.
-	if c.Leads && l.estimator != nil && l.estimator.strays.belief != noStrays {
+	if l.estimator != nil && l.estimator.following.active(c.Now) {
 		return
 	}
 	e := newEstimator()
 	e.origin = origin{source: restored, inherited: limits}
 	e.next = c.Now
-	if limits.Confirmed {
-		e.takeConfirmation(c.Now)
-	}
 	if limits.Rate > 0 {
-		rate := unit.Clamp(unit.Rate(limits.Rate), tuning.LeastLearnedRate, unit.Largest)
-		period := max(rate.Over(tuning.RestoredPeriod), tuning.RestoredPeriodCalls)
-		e.plan = cruiseAt(shape{}, rate, period, max(tuning.RestoredRamp, rate.TimeFor(tuning.RestoredRampCalls)))
+		e.plan = restoredPlan(max(unit.Rate(limits.Rate), tuning.LeastLearnedRate))
 	}
 	if limits.Concurrent > 0 {
 		e.cap.accept(float64(limits.Concurrent), tuning.CapPeriod)
@@ -97,6 +87,12 @@ func (l *Learner) Restore(c Conditions, limits permit.Learned) {
 	if e.limiting() {
 		l.estimator = e
 	}
+}
+
+// restoredPlan cruises at another limiter's estimate.
+func restoredPlan(estimate unit.Rate) plan {
+	period := max(estimate.Over(tuning.RestoredPeriod), tuning.RestoredPeriodCalls)
+	return cruiseAt(shape{}, estimate, period, max(tuning.RestoredRamp, estimate.TimeFor(tuning.RestoredRampCalls)))
 }
 
 // DropStandIn drops a restored rate that only stood for a budget, once the API states the budget again.

@@ -54,6 +54,9 @@ type overshoot struct {
 	// firstLevel is the calls in flight at the first refusal, and level the most at any.
 	firstLevel, level float64
 	crowding          crowding
+	// endedTeachersProbe is set if it ended the probe of a teacher, whose levels are only rough: it
+	// cannot see the calls that its followers have in flight.
+	endedTeachersProbe bool
 	// relapse is set if it came so soon after a cap was set that the cap cannot have helped.
 	relapse bool
 	// backlog is set if calls were waiting.
@@ -94,12 +97,12 @@ func (e *estimator) relapses(call Call) bool {
 }
 
 // beginOvershoot opens an overshoot with its first refusal, given the calls in flight now.
-func (e *estimator) beginOvershoot(t *traffic, r refusedCall, inFlight int32) {
+func (e *estimator) beginOvershoot(t *traffic, r refusedCall, inFlight int32, share unit.Share) {
 	last := e.latest()
 	next := overshoot{
 		cause: tooFast, plan: e.plan, estimateBefore: e.lastEstimate,
 		began: min(last.resume, r.sentAt), onset: r.sentAt,
-		firstLevel: r.level, level: float64(inFlight) * r.weight,
+		firstLevel: r.level, level: e.level(max(share, tuning.LeastWeighedShare), inFlight),
 		crowding: crowdingAt(t, max(inFlight, int32(math.Round(r.level/r.weight)))),
 		relapse:  e.relapses(r.Call), backlog: r.Backlog, amongStrays: e.strays.belief == proven,
 	}

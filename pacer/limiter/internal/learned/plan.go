@@ -54,10 +54,15 @@ func (p *plan) settled() bool { return p.phase == cruising || p.phase == probing
 func (p *plan) pastPeriod() bool { return p.phase == probing || p.phase == outgrown }
 
 // rise moves the plan on by a call that it held back, so a rate never grows while idle. Under a share
-// that call stands for several, but the period counts it once, as every other share probes too.
-func (p *plan) rise(share unit.Share) {
-	calls := share.ToWhole(1)
-	p.held++
+// that call stands for several. A teacher's period counts them all, as no other cluster probes. Any
+// other period counts it once, as every other share probes too.
+func (p *plan) rise(c Conditions) {
+	calls := c.Share.ToWhole(1)
+	if c.InTouch {
+		p.held += calls
+	} else {
+		p.held++
+	}
 	if p.phase == cruising && p.held > p.period {
 		p.phase = probing
 	}
@@ -74,8 +79,17 @@ func (p *plan) rise(share unit.Share) {
 		p.rate += unit.Per(min(calls, float64(p.rate)), p.ramp)
 	default:
 		step := min(calls, tuning.MostSearchStep*float64(p.rate))
-		p.rate = min(p.rate+unit.Per(step, max(tuning.SearchLags*p.lag, tuning.SearchTime)), unit.Largest)
+		p.rate = min(p.rate+unit.Per(step, p.searchTime(c)), unit.Largest)
 	}
+}
+
+// searchTime returns the time in which a search grows by a factor of e.
+func (p *plan) searchTime(c Conditions) unit.Seconds {
+	least := tuning.SearchTime
+	if c.InTouch && p.phase == outgrown {
+		least = tuning.TeachersSearchTime
+	}
+	return max(tuning.SearchLags*p.lag, least)
 }
 
 // keepBelow stops a search or a probe at a rate.

@@ -25,9 +25,15 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 	r.Wait = unit.Clamp(r.Wait, 0, c.MaxCooldown)
 	r.gap = c.Share.Of(max(call.before-e.lastRefused, 0))
 	e.lastRefused = max(e.lastRefused, call.before)
+	l.traffic.noteRefused(call.sentAt, r.weight)
+	follows := e.following.active(c.Now)
+	if follows && e.following.amongStrays && r.Wait == 0 {
+		// The teacher's own refusals show it whether these are more than strays. A wait is too dear to pass over.
+		return
+	}
+	e.following.untold = follows
 	e.origin.noteRefusal(c)
 	e.peaks.refused(r)
-	l.traffic.noteRefused(call.sentAt, r.weight)
 	l.reviewStrays(c, r)
 
 	switch {
@@ -35,9 +41,11 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 		e.addLate(c.Now, l.traffic.trace, r)
 		return
 	case r.Concurrency:
-		l.beginOvershoot(r)
+		l.beginOvershoot(c, r)
 	case o.known() && call.before == o.sentBefore && e.plan.phase != unpaced:
 		e.addRepeat(r)
+	case e.awaitsFollowers(r):
+		return
 	case l.isStray(c, r):
 		e.notePassed(l.traffic.trace, r)
 		return
@@ -47,7 +55,7 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 	case e.relapses(call) && o.wait == 0:
 		o.relapse = true
 	default:
-		l.beginOvershoot(r)
+		l.beginOvershoot(c, r)
 	}
 	o.add(r, c.Now)
 	o.took = c.Now.Sub(call.sentAt)
@@ -82,11 +90,11 @@ func (l *Learner) reviewStrays(c Conditions, r refusedCall) {
 	e.strays.drop()
 }
 
-// limitIsLikely reports whether more speaks for a limit than that undoing the cuts gained nothing. The
-// refusals began in a rush or under a declared rate, or they have grown as the pace rose.
+// limitIsLikely reports whether more speaks for a limit than that undoing the cuts gained nothing. One has been
+// found before, the refusals began in a rush or under a declared rate, or they have grown as the pace rose.
 func (e *estimator) limitIsLikely(c Conditions) bool {
 	part := e.strays.part()
-	return part > tuning.StraysWorthACheck && (!e.cuts.calm || c.DeclaredRate > 0 || part >= e.strays.mostPart)
+	return part > tuning.StraysWorthACheck && (e.cuts.trial.foundLimit || !e.cuts.calm || c.DeclaredRate > 0 || part >= e.strays.mostPart)
 }
 
 // addLate counts the refusal of a call that was sent before the limiter reacted.
@@ -115,8 +123,8 @@ func (e *estimator) addRepeat(r refusedCall) {
 	}
 }
 
-func (l *Learner) beginOvershoot(r refusedCall) {
-	l.estimator.beginOvershoot(&l.traffic, r, l.slots.Own())
+func (l *Learner) beginOvershoot(c Conditions, r refusedCall) {
+	l.estimator.beginOvershoot(&l.traffic, r, l.slots.Own(), c.Share)
 	l.estimator.rememberGood(&l.traffic)
 }
 
@@ -143,7 +151,7 @@ func (l *Learner) isStray(c Conditions, r refusedCall) bool {
 	if wasProven && (found == even || found == overdue && e.cuts.mistakes == 0) {
 		e.cuts.noteMistake()
 	}
-	if wasProven && c.amongClusters() && (found == clustered || found == even) {
+	if wasProven && c.amongClusters() && !e.cuts.trial.foundLimit && (found == clustered || found == even) {
 		// The end of the trial is the whole reaction to this refusal.
 		e.endTrial(c.Now)
 		return true
@@ -159,6 +167,7 @@ func (l *Learner) react(c Conditions, capNamed bool) {
 	l.traffic.peak = 0
 	l.start.set(max(c.Share.Of(o.level)-1, 1))
 	o.cause = tooFast
+	o.endedTeachersProbe = e.teaches && c.amongClusters() && o.plan.pastPeriod()
 	if (capNamed || e.capIsPlausible()) && e.cap.explains(t, o, capNamed) {
 		o.cause = tooManyInFlight
 	}

@@ -38,6 +38,14 @@ func (t *traffic) add(now unit.Instant, share unit.Share, inFlight int32, corner
 	return call
 }
 
+// lastSent returns when the last call was sent.
+func (t *traffic) lastSent() unit.Instant {
+	if len(t.trace) == 0 {
+		return unit.LongAgo
+	}
+	return t.trace[len(t.trace)-1].at
+}
+
 // noteServed records how long a served call took.
 func (t *traffic) noteServed(took unit.Seconds) {
 	if t.quickest == 0 || float32(took) < t.quickest {

@@ -157,13 +157,30 @@ const (
 
 // How a cluster learns a limit that it shares with others.
 const (
+	// TeachesFor is how long a cluster goes on teaching after its limit last held a call back.
+	TeachesFor unit.Seconds = 2
+	// A follower goes its own way once LessonsMissed lessons have not come. The store's rounds take 0.25 to 2 seconds.
+	LessonsMissed               = 3
+	ShortestLesson unit.Seconds = 1
+	LongestLesson  unit.Seconds = 6
+	// FollowersSlowDownIn is how long a cut takes to reach the followers. Their refusals in that time are no news.
+	FollowersSlowDownIn unit.Seconds = 1
+	// A teacher gives them that time after a cut to less than ClearCut of its rate.
+	ClearCut = 0.83
+	// TeachersSearchTime stands for SearchTime past an estimate, where a teacher would leave its followers far behind.
+	TeachersSearchTime unit.Seconds = 2
+	// CleanRun is how many calls with no refusal show a teacher that its pace keeps to a true limit.
+	CleanRun = 600
 	// LoneShare is the share from which no other cluster is busy.
 	LoneShare = 0.75
 	// AfterTrial is the part of its earlier rate that a cluster takes once undoing its cuts has met a limit.
-	// With more, the clusters that the trial disturbed draw further refusals.
-	AfterTrial = 0.6
-	// Cuts may then be undone again once a rate has fallen to DeepCut of its peak.
-	DeepCut = 0.05
+	// With more, the clusters that the trial disturbed draw further refusals. A teacher's followers slow down with it.
+	AfterTrial         = 0.6
+	AfterTeachersTrial = 0.85
+	// Cuts may then be undone again once a rate has fallen to DeepCut of its peak. Clusters that are out of
+	// touch take up what the others leave, so a true limit drives their rates much lower.
+	DeepCut           = 0.2
+	DeepCutOutOfTouch = 0.05
 	// They may also be undone if, ClustersSlowDownIn later, overshoots still hit PersistentPart of the calls.
 	PersistentPart                  = 0.04
 	ClustersSlowDownIn unit.Seconds = 3

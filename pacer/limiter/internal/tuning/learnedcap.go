@@ -33,6 +33,8 @@ const (
 	TrialMarginParts     = 12
 	TrialMarginCalls     = 3
 	LongTrialMarginParts = 30
+	// A teacher's rough level needs a margin of one of RoughTrialMarginParts.
+	RoughTrialMarginParts = 4
 	// A refusal within RelapseRounds of setting a cap shows that the cap did not help.
 	RelapseRounds = 3
 	// CapPause is the pause after a refusal that a cap explains. A slot frees at any moment.

@@ -1,0 +1,133 @@
+package learned
+
+import (
+	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/tuning"
+	"github.com/egress-pacer/egress-pacer/pacer/limiter/internal/unit"
+	"github.com/egress-pacer/egress-pacer/pacer/permit"
+)
+
+// Clusters that each learned a shared limit for themselves would take up what the others leave, and
+// so spoil each other's evidence. Instead one teaches its pace, and the others follow it. The API
+// then sees what it would see of a single cluster.
+
+// following is a cluster's record of the lessons that it gets from another.
+type following struct {
+	// taughtAt is when the last lesson came. It holds until ends.
+	taughtAt, ends unit.Instant
+	amongStrays    bool
+	// untold is set if the teacher has yet to be told of the latest overshoot.
+	untold bool
+}
+
+func (f *following) active(now unit.Instant) bool { return now < f.ends }
+
+// renew follows a lesson. It holds for a few times the gap between lessons, which grows with the store's load.
+func (f *following) renew(now unit.Instant, amongStrays bool) {
+	lasts := unit.Clamp(tuning.LessonsMissed*now.Sub(f.taughtAt), tuning.ShortestLesson, tuning.LongestLesson)
+	f.taughtAt, f.ends, f.amongStrays = now, now.Add(lasts), amongStrays
+}
+
+// Lesson returns what this cluster can teach others, or the zero value. Only a limit that is holding
+// calls back says anything of the API's, as does a belief in strays only while calls are sent.
+func (l *Learner) Lesson(c Conditions) permit.Lesson {
+	var lesson permit.Lesson
+	e := l.estimator
+	if e == nil || e.following.active(c.Now) || e.origin.standsIn() {
+		return lesson
+	}
+	lesson.AmongStrays = e.strays.established() && c.Now.Sub(l.traffic.lastSent()) < tuning.TeachesFor
+	if !e.holdsCalls(c) {
+		return lesson
+	}
+	if e.plan.phase != unpaced {
+		lesson.Rate, lesson.RateIsSettled = float64(e.plan.rate), e.plan.settled()
+	}
+	if e.cap.state != noCap {
+		lesson.Concurrent, lesson.CapIsConfirmed = e.taughtCap(c.Share), e.cap.state == capConfirmed
+	}
+	return lesson
+}
+
+// holdsCalls reports whether a limit or a pause has lately held a call back.
+func (e *estimator) holdsCalls(c Conditions) bool {
+	held := max(e.heldAt, e.latest().resume)
+	if e.plan.phase != unpaced {
+		held = held.Add(e.spacing(c.Share))
+	}
+	return c.Now.Sub(held) < tuning.TeachesFor
+}
+
+// awaitsFollowers reports whether a teacher was refused while its followers may still have run at the
+// pace before its cut. A second cut for the same cause would leave quota unused.
+func (e *estimator) awaitsFollowers(r refusedCall) bool {
+	o := e.latest()
+	wasCut := o.cause == tooFast && e.plan.rate < tuning.ClearCut*o.plan.rate
+	tooSoon := r.sentAt < o.resume.Add(tuning.FollowersSlowDownIn)
+	return e.teaches && wasCut && tooSoon && r.Wait == 0 && e.strays.belief == noStrays
+}
+
+// Follow replaces the limits with a teacher's. If no further lesson comes, the Learner goes on from there.
+func (l *Learner) Follow(c Conditions, lesson permit.Lesson) {
+	if l.estimator == nil {
+		l.estimator = newEstimator()
+	}
+	e := l.estimator
+	e.following.renew(c.Now, lesson.AmongStrays)
+	e.teaches = false
+	e.origin, e.heldAt = origin{source: restored}, c.Now
+	e.cuts, e.recovery, e.stale = cutRecord{}, recovery{}, false
+	e.strays.drop()
+
+	rate := unit.Clamp(unit.Rate(lesson.Rate), tuning.LeastLearnedRate, unit.Largest)
+	switch {
+	case lesson.Rate <= 0:
+		e.plan = plan{}
+	case lesson.RateIsSettled:
+		e.plan = restoredPlan(rate / tuning.Cruise)
+	default:
+		e.plan = searchFrom(rate)
+	}
+	if e.plan.settled() && !lesson.AmongStrays {
+		// If the lessons stop, a trial of its own would only take what the other clusters leave.
+		e.cuts.trial.noteLimit(c.Now)
+	}
+
+	e.cap = concurrencyLearner{}
+	switch {
+	case lesson.Concurrent <= 0:
+	case lesson.CapIsConfirmed:
+		e.cap.accept(lesson.Concurrent, tuning.CapPeriod)
+	default:
+		e.cap.startPeriod(capOnTrial, lesson.Concurrent, trialCalls(lesson.Concurrent))
+	}
+}
+
+// TakeSetback returns a follower's latest refusal, once. It reports false if there is none to tell.
+func (l *Learner) TakeSetback(now unit.Instant) (permit.Setback, bool) {
+	e := l.estimator
+	if e == nil || !e.following.untold {
+		return permit.Setback{}, false
+	}
+	e.following.untold = false
+	o := e.latest()
+	return permit.Setback{Ago: now.Sub(o.last).Duration(), Wait: o.wait.Duration()}, o.known()
+}
+
+// HearSetback takes a follower's refusal for one of this teacher's last call, as the API may have
+// refused either. It passes over a refusal that belongs to an overshoot which the teacher has met itself.
+func (l *Learner) HearSetback(c Conditions, setback permit.Setback) {
+	if l.Lesson(c) == (permit.Lesson{}) || len(l.traffic.trace) == 0 {
+		return
+	}
+	sentAt := c.Now.Add(-max(unit.SecondsOf(setback.Ago), 0))
+	o := l.estimator.latest()
+	if o.known() && (sentAt < o.resume.Add(tuning.FollowersSlowDownIn) || l.traffic.sent <= o.sentBefore) {
+		return
+	}
+	call := Call{
+		sentAt: min(l.traffic.lastSent(), sentAt),
+		before: l.traffic.sent - c.Share.ToWhole(1),
+		level:  l.estimator.level(c.Share, max(l.slots.Own(), 1)),
+	}
+	l.Refused(c, call, Refusal{Wait: unit.SecondsOf(setback.Wait), Backlog: true})
+}

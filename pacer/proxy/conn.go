@@ -209,6 +209,9 @@ func (p *Proxy) noteState(conn net.Conn, state http.ConnState) {
 	if state == http.StateNew {
 		c.header.Begin(p.memory)
 	}
+	if state == http.StateNew && c.http1 == nil {
+		c.header.NoteHTTP2()
+	}
 	// An app that sends so much as the preface of HTTP/2 has accepted the certificate.
 	if state == http.StateActive && c.trial != nil {
 		p.fallbacks.serve(c.trial)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"net"
 	"net/http"
 
@@ -8,13 +9,27 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/wire"
 )
 
+// http2Opening starts a connection of HTTP/2. It is as much as net/http reads to tell that.
+const http2Opening = "PRI * HTTP/2.0"
+
 // http1Conn is an appConn as the HTTP server sees it when ALPN has not chosen HTTP/2.
 type http1Conn struct {
 	fidelity.ServerConn
 	appConn *appConn
+	// opened is set by the first read.
+	opened bool
 }
 
-func (c *http1Conn) Read(p []byte) (int, error) { return c.appConn.readMetered(&c.ServerConn, p) }
+func (c *http1Conn) Read(p []byte) (int, error) {
+	size, err := c.appConn.readMetered(&c.ServerConn, p)
+	if !c.opened {
+		c.opened = true
+		if bytes.HasPrefix(p[:size], []byte(http2Opening)) {
+			c.appConn.header.NoteHTTP2()
+		}
+	}
+	return size, err
+}
 
 // withoutALPN prepares the connection, or the TLS connection on it, to be served without ALPN.
 func (c *appConn) withoutALPN(conn net.Conn) net.Conn {

@@ -1,6 +1,8 @@
 package proxy_test
 
 import (
+	"bytes"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +14,8 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	h2 "golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
 
 	"github.com/egress-pacer/egress-pacer/pacer/config"
 	"github.com/egress-pacer/egress-pacer/pacer/fleet"
@@ -175,6 +179,48 @@ func TestHeaderOfTooManyFieldsIsRefused(t *testing.T) {
 		conn.send("GET / HTTP/1.1\r\nHost: a\r\n%s\r\n", strings.Repeat("A: b\r\n", fields))
 		if got := conn.reply(); got.status != status {
 			t.Errorf("%d fields got %d, %v", fields, got.status, got.err)
+		}
+	}
+}
+
+// On a busy machine, a server reads on for a while before the first call's handler starts.
+func TestLineFeedsInHTTP2AreNotTakenForFields(t *testing.T) {
+	const ignoredFrame h2.FrameType = 0xfe
+	for _, p := range []protocol{plain, http2} {
+		r := newRig(t, p, ok)
+		conn, scheme := r.connect(r.host()), "http"
+		if p == http2 {
+			conn = newRawConn(tls.Client(conn, &tls.Config{RootCAs: r.roots, ServerName: "127.0.0.1", NextProtos: []string{"h2"}}))
+			scheme = "https"
+		}
+		conn.send(h2.ClientPreface)
+		framer := h2.NewFramer(conn, conn)
+		framer.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
+		_ = framer.WriteSettings()
+		// Even once encrypted, 4 MiB hold some 16,000 line feeds.
+		for range 256 {
+			_ = framer.WriteRawFrame(ignoredFrame, 0, 0, bytes.Repeat([]byte("\n"), 16<<10))
+		}
+		var block bytes.Buffer
+		encoder := hpack.NewEncoder(&block)
+		for name, value := range map[string]string{":method": http.MethodGet, ":scheme": scheme, ":authority": r.host(), ":path": "/"} {
+			_ = encoder.WriteField(hpack.HeaderField{Name: name, Value: value})
+		}
+		_ = framer.WriteHeaders(h2.HeadersFrameParam{StreamID: 1, BlockFragment: block.Bytes(), EndHeaders: true, EndStream: true})
+		if status, err := firstStatus(framer); status != "200" {
+			t.Errorf("%s: got %q, %v", p, status, err)
+		}
+	}
+}
+
+func firstStatus(framer *h2.Framer) (string, error) {
+	for {
+		frame, err := framer.ReadFrame()
+		if err != nil {
+			return "", err
+		}
+		if answer, isAnswer := frame.(*h2.MetaHeadersFrame); isAnswer {
+			return answer.PseudoValue("status"), nil
 		}
 	}
 }

@@ -47,6 +47,8 @@ type HeaderMeter struct {
 	counted int64
 	lines   int
 	hasTurn bool
+	// framed is set on a connection of HTTP/2.
+	framed bool
 	// ended is set while a read waits for its turn. End closes it.
 	ended chan struct{}
 }
@@ -56,6 +58,14 @@ func (m *HeaderMeter) Begin(account *Account) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.account = account
+}
+
+// NoteHTTP2 says that the connection carries frames, whose line feeds are not fields. net/http bounds
+// the fields of HTTP/2 itself.
+func (m *HeaderMeter) NoteHTTP2() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.framed = true
 }
 
 // End gives back what was counted, and the turn. Further calls do nothing.
@@ -90,7 +100,10 @@ func (m *HeaderMeter) Count(data []byte) error {
 	if m.account == nil || len(data) <= controlRead {
 		return nil
 	}
-	lines := bytes.Count(data, []byte("\n"))
+	lines := 0
+	if !m.framed {
+		lines = bytes.Count(data, []byte("\n"))
+	}
 	m.lines += lines
 	// Twice the size covers the slack of a buffer that grows.
 	cost := int64(2*len(data) + fieldCost*lines)

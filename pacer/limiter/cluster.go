@@ -20,7 +20,7 @@ type Allotment struct {
 	// Ceilings bound the budgets. Of any other, the cluster may spend the part Even.
 	Even     float64
 	Ceilings map[permit.BudgetID]permit.Ceiling
-	// InTouch is set while all other clusters can follow this one's lessons.
+	// InTouch is set while all other clusters hear this one.
 	InTouch bool
 }
 

@@ -20,9 +20,12 @@ type Lesson struct {
 	AmongStrays bool
 }
 
-// Setback says that the API has refused a follower that kept to its lesson.
+// Setback says that the API has refused a follower that kept to its lesson. It is told once and may
+// be lost, which does no harm: a pace that is too high soon draws another refusal.
 type Setback struct {
 	Quota string
 	// Ago is how long ago the refused call was sent, and Wait is the wait that the API stated.
 	Ago, Wait time.Duration
+	// Concurrency is set if the API said that too many calls were in flight.
+	Concurrency bool
 }

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/egress-pacer/egress-pacer/pacer/permit"
 )
 
 const (
@@ -209,7 +211,12 @@ func (c *Cluster) Post(now time.Time, usages map[string]Usage) *Post {
 	}
 	if now.Sub(c.firstReadAt) < Lease {
 		// A new leader may not have loaded every policy yet.
-		maps.Copy(post.Quotas, c.predecessor.Quotas)
+		for name, entry := range c.predecessor.Quotas {
+			// Under this post's mark, the old lessons would pass for new ones.
+			kept := *entry
+			kept.Teaching = permit.Teaching{}
+			post.Quotas[name] = &kept
+		}
 	} else {
 		c.predecessor = &Post{}
 	}

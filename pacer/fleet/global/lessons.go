@@ -11,7 +11,8 @@ import (
 // lessons decides who teaches whom the limits of one quota that nobody has declared.
 //
 // Every cluster puts all clusters in the same order of rank. It follows the lessons of those above it,
-// and hears the setbacks of those below it. So no two clusters follow each other.
+// and hears the setbacks of those below it. So two clusters follow each other only for the round
+// or two in which they disagree on their shares.
 type lessons struct {
 	// heard has the latest post of each other cluster that the limiter was given.
 	heard map[string]Mark
@@ -19,9 +20,6 @@ type lessons struct {
 
 // take returns what is new to a cluster with this share. Of several lessons for the same calls, the highest cluster's counts.
 func (l *lessons) take(ring circle, share float64) permit.Teaching {
-	if l.heard == nil {
-		l.heard = map[string]Mark{}
-	}
 	others := slices.DeleteFunc(slices.Clone(ring.others), func(s sharer) bool { return s.contact != inTouch })
 	greatest := max(share, SmallestShare)
 	for _, other := range others {
@@ -32,9 +30,10 @@ func (l *lessons) take(ring circle, share float64) permit.Teaching {
 	own := rankOf(ring.self, share, greatest)
 
 	var teaching permit.Teaching
-	taught := map[string]bool{}
+	taught, heardBefore := map[string]bool{}, l.heard
+	l.heard = make(map[string]Mark, len(others))
 	for _, other := range others {
-		isNew := other.post.Mark.After(l.heard[other.name])
+		isNew := other.post.Mark.After(heardBefore[other.name])
 		l.heard[other.name] = other.post.Mark
 		if own.compare(rankOfOther(other)) < 0 {
 			if isNew {

@@ -71,3 +71,15 @@ func TestTheLastLessonOfACutOffClusterIsNotRepeated(t *testing.T) {
 		}
 	}
 }
+
+func TestANewLeaderDoesNotRepeatItsPredecessorsLessons(t *testing.T) {
+	w := settled(busy, busy)
+	letAllTeach(w)
+	s := w.sites[0]
+	w.elect(s)
+	s.leader.Read(w.clock(s), w.posts)
+	entry := s.leader.Post(w.clock(s), nil).Quotas[quotaName]
+	if entry == nil || len(entry.Teaching.Lessons)+len(entry.Teaching.Setbacks) > 0 {
+		t.Errorf("got %+v, want the old entry with nothing to teach", entry)
+	}
+}

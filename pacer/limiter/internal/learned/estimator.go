@@ -36,7 +36,7 @@ type estimator struct {
 	origin   origin
 	// following is used only among clusters.
 	following following
-	// teaches is set if all other clusters could follow this one when it last sent a call.
+	// teaches is set if the cluster was in touch, and followed no other, when it last sent a call.
 	teaches bool
 }
 

@@ -26,12 +26,13 @@ func (l *Learner) Refused(c Conditions, call Call, refusal Refusal) {
 	r.gap = c.Share.Of(max(call.before-e.lastRefused, 0))
 	e.lastRefused = max(e.lastRefused, call.before)
 	l.traffic.noteRefused(call.sentAt, r.weight)
-	follows := e.following.active(c.Now)
-	if follows && e.following.amongStrays && r.Wait == 0 {
+	if e.following.active(c.Now) {
 		// The teacher's own refusals show it whether these are more than strays. A wait is too dear to pass over.
-		return
+		if e.following.amongStrays && r.Wait == 0 && !r.Concurrency {
+			return
+		}
+		e.following.untold = new(r)
 	}
-	e.following.untold = follows
 	e.origin.noteRefusal(c)
 	e.peaks.refused(r)
 	l.reviewStrays(c, r)

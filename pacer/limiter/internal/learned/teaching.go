@@ -15,8 +15,8 @@ type following struct {
 	// taughtAt is when the last lesson came. It holds until ends.
 	taughtAt, ends unit.Instant
 	amongStrays    bool
-	// untold is set if the teacher has yet to be told of the latest overshoot.
-	untold bool
+	// untold is the latest refusal, until the teacher is told of it.
+	untold *refusedCall
 }
 
 func (f *following) active(now unit.Instant) bool { return now < f.ends }
@@ -27,12 +27,12 @@ func (f *following) renew(now unit.Instant, amongStrays bool) {
 	f.taughtAt, f.ends, f.amongStrays = now, now.Add(lasts), amongStrays
 }
 
-// Lesson returns what this cluster can teach others, or the zero value. Only a limit that is holding
-// calls back says anything of the API's, as does a belief in strays only while calls are sent.
+// Lesson returns what this cluster can teach others, or the zero value. It teaches a limit only while
+// that holds calls back, and a belief in strays only while it sends calls. Older knowledge may be stale.
 func (l *Learner) Lesson(c Conditions) permit.Lesson {
 	var lesson permit.Lesson
 	e := l.estimator
-	if e == nil || e.following.active(c.Now) || e.origin.standsIn() {
+	if e == nil || c.Share == 0 || e.following.active(c.Now) || e.origin.standsIn() {
 		return lesson
 	}
 	lesson.AmongStrays = e.strays.established() && c.Now.Sub(l.traffic.lastSent()) < tuning.TeachesFor
@@ -78,9 +78,11 @@ func (l *Learner) Follow(c Conditions, lesson permit.Lesson) {
 	e.cuts, e.recovery, e.stale = cutRecord{}, recovery{}, false
 	e.strays.drop()
 
-	rate := unit.Clamp(unit.Rate(lesson.Rate), tuning.LeastLearnedRate, unit.Largest)
+	lesson.Rate = unit.Clamp(lesson.Rate, 0, unit.Largest)
+	lesson.Concurrent = unit.Clamp(lesson.Concurrent, 0, tuning.MostCallsBeyondQueue)
+	rate := max(unit.Rate(lesson.Rate), tuning.LeastLearnedRate)
 	switch {
-	case lesson.Rate <= 0:
+	case lesson.Rate == 0:
 		e.plan = plan{}
 	case lesson.RateIsSettled:
 		e.plan = restoredPlan(rate / tuning.Cruise)
@@ -94,7 +96,7 @@ func (l *Learner) Follow(c Conditions, lesson permit.Lesson) {
 
 	e.cap = concurrencyLearner{}
 	switch {
-	case lesson.Concurrent <= 0:
+	case lesson.Concurrent == 0:
 	case lesson.CapIsConfirmed:
 		e.cap.accept(lesson.Concurrent, tuning.CapPeriod)
 	default:
@@ -105,21 +107,22 @@ func (l *Learner) Follow(c Conditions, lesson permit.Lesson) {
 // TakeSetback returns a follower's latest refusal, once. It reports false if there is none to tell.
 func (l *Learner) TakeSetback(now unit.Instant) (permit.Setback, bool) {
 	e := l.estimator
-	if e == nil || !e.following.untold {
+	if e == nil || e.following.untold == nil {
 		return permit.Setback{}, false
 	}
-	e.following.untold = false
-	o := e.latest()
-	return permit.Setback{Ago: now.Sub(o.last).Duration(), Wait: o.wait.Duration()}, o.known()
+	r := e.following.untold
+	e.following.untold = nil
+	return permit.Setback{Ago: now.Sub(r.sentAt).Duration(), Wait: r.Wait.Duration(), Concurrency: r.Concurrency}, true
 }
 
 // HearSetback takes a follower's refusal for one of this teacher's last call, as the API may have
 // refused either. It passes over a refusal that belongs to an overshoot which the teacher has met itself.
 func (l *Learner) HearSetback(c Conditions, setback permit.Setback) {
-	if l.Lesson(c) == (permit.Lesson{}) || len(l.traffic.trace) == 0 {
+	ago := max(unit.SecondsOf(setback.Ago), 0)
+	if l.Lesson(c) == (permit.Lesson{}) || len(l.traffic.trace) == 0 || ago > tuning.LongestLesson {
 		return
 	}
-	sentAt := c.Now.Add(-max(unit.SecondsOf(setback.Ago), 0))
+	sentAt := c.Now.Add(-ago)
 	o := l.estimator.latest()
 	if o.known() && (sentAt < o.resume.Add(tuning.FollowersSlowDownIn) || l.traffic.sent <= o.sentBefore) {
 		return
@@ -129,5 +132,5 @@ func (l *Learner) HearSetback(c Conditions, setback permit.Setback) {
 		before: l.traffic.sent - c.Share.ToWhole(1),
 		level:  l.estimator.level(c.Share, max(l.slots.Own(), 1)),
 	}
-	l.Refused(c, call, Refusal{Wait: unit.SecondsOf(setback.Wait), Backlog: true})
+	l.Refused(c, call, Refusal{Wait: unit.SecondsOf(setback.Wait), Concurrency: setback.Concurrency, Backlog: true})
 }

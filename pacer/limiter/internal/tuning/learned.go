@@ -165,7 +165,7 @@ const (
 	LongestLesson  unit.Seconds = 6
 	// FollowersSlowDownIn is how long a cut takes to reach the followers. Their refusals in that time are no news.
 	FollowersSlowDownIn unit.Seconds = 1
-	// A teacher gives them that time after a cut to less than ClearCut of its rate.
+	// After a cut to less than ClearCut of its rate, a teacher passes over its own refusals for FollowersSlowDownIn.
 	ClearCut = 0.83
 	// TeachersSearchTime stands for SearchTime past an estimate, where a teacher would leave its followers far behind.
 	TeachersSearchTime unit.Seconds = 2

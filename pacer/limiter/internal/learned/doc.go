@@ -17,5 +17,7 @@
 // A stray is a refusal that has nothing to do with the pace. A real limit serves the same rate whatever
 // is sent above it, so cuts that only get less served show strays, and are undone.
 //
+// Among clusters, one Learner takes these steps and the others follow it. teaching.go has that part.
+//
 // Package tuning has every number that these steps use, with its reason.
 package learned

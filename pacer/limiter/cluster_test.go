@@ -125,7 +125,7 @@ type sharedBucket struct {
 	lasts time.Duration
 	// linked clusters hear each other's news, and their workers back off when refused, as a sidecar's retries do.
 	linked bool
-	// upset, if set, befalls linked clusters 20 s into the run.
+	// upset, if set, is called 20 s into a run of linked clusters.
 	upset func(*simStore, []*busyCluster)
 }
 
@@ -259,14 +259,14 @@ func TestEveryClusterGetsItsShareOfALearnedLimit(t *testing.T) {
 	}
 }
 
-// callsAmongStrays returns the calls of three linked clusters in a minute, in percent of those with no pacer.
-func callsAmongStrays(seed uint64, strays float64) float64 {
+// partAmongStrays runs clusters for a minute, and returns their calls as a part of those with no pacer. store may be nil.
+func partAmongStrays(start time.Time, clusters []*busyCluster, store *simStore, seed uint64, strays float64) float64 {
 	const takes, length = 100 * time.Millisecond, time.Minute
-	random, start := rand.New(rand.NewPCG(seed, 0)), time.Unix(1e9, 0)
-	clusters, sent := threeBusyClusters(start), 0.0
-	store := storeOf(start, clusters)
+	random, sent := rand.New(rand.NewPCG(seed, 0)), 0.0
 	for now := start; now.Sub(start) < length; now = now.Add(clusterStep) {
-		store.takeTurns(now)
+		if store != nil {
+			store.takeTurns(now)
+		}
 		for _, c := range clusters {
 			c.step(now, func() (permit.Verdict, time.Duration) {
 				sent++
@@ -277,7 +277,14 @@ func callsAmongStrays(seed uint64, strays float64) float64 {
 			})
 		}
 	}
-	return 100 * sent / float64(len(clusters)) / (clusterWorkers * length.Seconds() / takes.Seconds())
+	return sent / float64(len(clusters)) / (clusterWorkers * length.Seconds() / takes.Seconds())
+}
+
+// callsAmongStrays returns the calls of three linked clusters in a minute, in percent of those with no pacer.
+func callsAmongStrays(seed uint64, strays float64) float64 {
+	start := time.Unix(1e9, 0)
+	clusters := threeBusyClusters(start)
+	return 100 * partAmongStrays(start, clusters, storeOf(start, clusters), seed, strays)
 }
 
 func TestStrayRefusalsDoNotStallLinkedClusters(t *testing.T) {
@@ -292,21 +299,10 @@ func TestStrayRefusalsDoNotStallLinkedClusters(t *testing.T) {
 
 // Telling strays from a limit takes a few cuts, and more of them beside busy clusters.
 func TestStrayRefusalsDoNotStallACluster(t *testing.T) {
-	const takes, length = 100 * time.Millisecond, time.Minute
 	for share, least := range map[float64]float64{0.9: 0.8, 1.0 / 3: 0.7} {
 		for _, strays := range []float64{0.01, 0.05, 0.2} {
-			random, start := rand.New(rand.NewPCG(1, 0)), time.Unix(1e9, 0)
-			c, sent := newBusyCluster(start, share), 0.0
-			for now := start; now.Sub(start) < length; now = now.Add(clusterStep) {
-				c.step(now, func() (permit.Verdict, time.Duration) {
-					sent++
-					if random.Float64() < strays {
-						return permit.Throttled, takes
-					}
-					return permit.OK, takes
-				})
-			}
-			part := sent / (clusterWorkers * length.Seconds() / takes.Seconds())
+			start := time.Unix(1e9, 0)
+			part := partAmongStrays(start, []*busyCluster{newBusyCluster(start, share)}, nil, 1, strays)
 			t.Logf("a share of %.2f with %v strays makes %.0f%% of the calls of no pacer", share, strays, 100*part)
 			if part < least {
 				t.Errorf("want %.0f%%", 100*least)

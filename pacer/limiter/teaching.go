@@ -13,9 +13,10 @@ import (
 func (l *Limiter) TakeTeaching(now time.Time, most int) permit.Teaching {
 	l.advanceClock(now)
 	lessons, setbacks := rank.Top[permit.Lesson]{Size: most}, rank.Top[permit.Setback]{Size: most}
+	conditions := l.conditions()
 	for a := range l.watched.accounts.All() {
 		for learner, name := range a.learners {
-			if lesson := learner.Lesson(l.conditions()); lesson != (permit.Lesson{}) {
+			if lesson := learner.Lesson(conditions); lesson != (permit.Lesson{}) {
 				lesson.Quota = name()
 				lessons.Offer(1+learner.CallsSent(), lesson)
 			}

@@ -9,6 +9,9 @@ type Teaching struct {
 	Setbacks []Setback
 }
 
+// Empty reports whether there is no lesson and no setback.
+func (t Teaching) Empty() bool { return len(t.Lessons)+len(t.Setbacks) == 0 }
+
 // Lesson is a teacher's present pace for one quota, in terms of the whole quota.
 type Lesson struct {
 	Quota string

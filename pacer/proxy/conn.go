@@ -208,9 +208,9 @@ func (p *Proxy) noteState(conn net.Conn, state http.ConnState) {
 	c := appConnOf(conn)
 	if state == http.StateNew {
 		c.header.Begin(p.memory)
-	}
-	if state == http.StateNew && c.http1 == nil {
-		c.header.NoteHTTP2()
+		if c.http1 == nil {
+			c.header.NoteHTTP2()
+		}
 	}
 	// An app that sends so much as the preface of HTTP/2 has accepted the certificate.
 	if state == http.StateActive && c.trial != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/egress-pacer/egress-pacer/pacer/wire"
 )
 
-// http2Opening starts a connection of HTTP/2. It is as much as net/http reads to tell that.
+// http2Opening is how an HTTP/2 connection starts. The server's first read asks for just these bytes.
 const http2Opening = "PRI * HTTP/2.0"
 
 // http1Conn is an appConn as the HTTP server sees it when ALPN has not chosen HTTP/2.

@@ -25,6 +25,11 @@ func (l *lessons) take(ring circle, share float64) permit.Teaching {
 	for _, other := range others {
 		greatest = max(greatest, other.Share.InUse)
 	}
+	// Most quotas have nothing to teach, and this runs for each of them in every round.
+	others = slices.DeleteFunc(others, func(s sharer) bool { return s.Teaching.Empty() })
+	if len(others) == 0 {
+		return permit.Teaching{}
+	}
 	rankOfOther := func(s sharer) rank { return rankOf(s.name, s.Share.InUse, greatest) }
 	slices.SortFunc(others, func(a, b sharer) int { return rankOfOther(a).compare(rankOfOther(b)) })
 	own := rankOf(ring.self, share, greatest)

@@ -79,7 +79,7 @@ func TestANewLeaderDoesNotRepeatItsPredecessorsLessons(t *testing.T) {
 	w.elect(s)
 	s.leader.Read(w.clock(s), w.posts)
 	entry := s.leader.Post(w.clock(s), nil).Quotas[quotaName]
-	if entry == nil || len(entry.Teaching.Lessons)+len(entry.Teaching.Setbacks) > 0 {
+	if entry == nil || !entry.Teaching.Empty() {
 		t.Errorf("got %+v, want the old entry with nothing to teach", entry)
 	}
 }

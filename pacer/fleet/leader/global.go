@@ -126,7 +126,7 @@ func (l *Leader) restoreWaits(now time.Time, q *quota, waits []permit.Wait) {
 }
 
 func (l *Leader) hear(now time.Time, q *quota, teaching permit.Teaching) {
-	if len(teaching.Lessons)+len(teaching.Setbacks) == 0 {
+	if teaching.Empty() {
 		return
 	}
 	q.limiter.Hear(now, boundedTeaching(teaching))

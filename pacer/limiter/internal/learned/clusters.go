@@ -30,7 +30,8 @@ func (t *clusterTrial) noteLimit(now unit.Instant) {
 	t.peak, t.deep = 0, false
 }
 
-// noteCleanRun spares a teacher the trial once its pace has long drawn no refusal, as strays would not have stopped.
+// noteCleanRun takes a long run with no refusal as proof of a limit, so that a teacher needs no trial.
+// Strays would have gone on at the lower pace.
 func (e *estimator) noteCleanRun(c Conditions) {
 	if c.InTouch && e.plan.held >= tuning.CleanRun && !e.cuts.trial.foundLimit && !e.strays.established() {
 		e.cuts.trial.noteLimit(c.Now)

@@ -150,7 +150,7 @@ func (c *concurrencyLearner) worthATrial(t trace, o *overshoot, suspectedBefore 
 		// The first refusal came with few calls in flight.
 		return false
 	case o.endedTeachersProbe && c.state == noCap && cheap:
-		// Rough levels would never look alike, so only a trial can tell a cap from a rate.
+		// A teacher only estimates the calls in flight, so it takes a trial to tell a cap from a rate.
 		return true
 	case o.fromFull && c.state == noCap:
 		// If calls are quick and refusals quicker, a trial costs one refusal and saves a slump.

@@ -28,8 +28,8 @@ type Conditions struct {
 	Share unit.Share
 	// Leads is set for the leader of a cluster. Under any share, it sees enough calls to learn for itself.
 	Leads bool
-	// InTouch is set while all other clusters hear this one. Then only one cluster learns a limit: any
-	// that ranks above it is not being held back, and those below follow it.
+	// InTouch is set while all other clusters hear this one. Only one cluster then learns each limit,
+	// and the rest follow it.
 	InTouch bool
 	// MaxCooldown is the longest that anything may hold a call.
 	MaxCooldown unit.Seconds

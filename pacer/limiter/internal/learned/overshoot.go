@@ -54,8 +54,8 @@ type overshoot struct {
 	// firstLevel is the calls in flight at the first refusal, and level the most at any.
 	firstLevel, level float64
 	crowding          crowding
-	// endedTeachersProbe is set if it ended the probe of a teacher, whose levels are only rough: it
-	// cannot see the calls that its followers have in flight.
+	// endedTeachersProbe is set if it ended a teacher's probe. Its levels are then only estimates, because
+	// a teacher cannot see the calls that its followers have in flight.
 	endedTeachersProbe bool
 	// relapse is set if it came so soon after a cap was set that the cap cannot have helped.
 	relapse bool

@@ -22,10 +22,13 @@ type capSplit struct {
 	taught, followersSlots float64
 }
 
-// splitCap reports false unless the limiter teaches a cap of which its own share is at least one slot.
+// splitCap divides the cap. It reports false if the limiter teaches no cap, or if its share is less than one slot.
 func (e *estimator) splitCap(share unit.Share) (capSplit, bool) {
+	if !e.teaches || e.cap.state == noCap {
+		return capSplit{}, false
+	}
 	own := math.Floor(share.Of(e.cap.slots) + unit.Epsilon)
-	if !e.teaches || e.cap.state == noCap || own == 0 {
+	if own == 0 {
 		return capSplit{}, false
 	}
 	taught := math.Ceil(share.ToWhole(own) - unit.Epsilon)

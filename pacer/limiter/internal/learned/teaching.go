@@ -21,7 +21,7 @@ type following struct {
 
 func (f *following) active(now unit.Instant) bool { return now < f.ends }
 
-// renew follows a lesson. It holds for a few times the gap between lessons, which grows with the store's load.
+// renew records a new lesson, which holds for a few times the gap between lessons, which grows with the store's load.
 func (f *following) renew(now unit.Instant, amongStrays bool) {
 	lasts := unit.Clamp(tuning.LessonsMissed*now.Sub(f.taughtAt), tuning.ShortestLesson, tuning.LongestLesson)
 	f.taughtAt, f.ends, f.amongStrays = now, now.Add(lasts), amongStrays
@@ -57,12 +57,15 @@ func (e *estimator) holdsCalls(c Conditions) bool {
 	return c.Now.Sub(held) < tuning.TeachesFor
 }
 
+// followedAt returns when the followers will have heard of the cut for an overshoot.
+func (o *overshoot) followedAt() unit.Instant { return o.resume.Add(tuning.FollowersSlowDownIn) }
+
 // awaitsFollowers reports whether a teacher was refused while its followers may still have run at the
 // pace before its cut. A second cut for the same cause would leave quota unused.
 func (e *estimator) awaitsFollowers(r refusedCall) bool {
 	o := e.latest()
-	wasCut := o.cause == tooFast && e.plan.rate < tuning.ClearCut*o.plan.rate
-	tooSoon := r.sentAt < o.resume.Add(tuning.FollowersSlowDownIn)
+	wasCut := o.cause == tooFast && e.plan.rate < tuning.LargeCut*o.plan.rate
+	tooSoon := r.sentAt < o.followedAt()
 	return e.teaches && wasCut && tooSoon && r.Wait == 0 && e.strays.belief == noStrays
 }
 
@@ -115,8 +118,8 @@ func (l *Learner) TakeSetback(now unit.Instant) (permit.Setback, bool) {
 	return permit.Setback{Ago: now.Sub(r.sentAt).Duration(), Wait: r.Wait.Duration(), Concurrency: r.Concurrency}, true
 }
 
-// HearSetback takes a follower's refusal for one of this teacher's last call, as the API may have
-// refused either. It passes over a refusal that belongs to an overshoot which the teacher has met itself.
+// HearSetback treats a follower's refusal as if the teacher's own last call had been refused, since both
+// keep the same pace. It ignores one that is old, or that the teacher has already slowed down for.
 func (l *Learner) HearSetback(c Conditions, setback permit.Setback) {
 	ago := max(unit.SecondsOf(setback.Ago), 0)
 	if l.Lesson(c) == (permit.Lesson{}) || len(l.traffic.trace) == 0 || ago > tuning.LongestLesson {
@@ -124,7 +127,7 @@ func (l *Learner) HearSetback(c Conditions, setback permit.Setback) {
 	}
 	sentAt := c.Now.Add(-ago)
 	o := l.estimator.latest()
-	if o.known() && (sentAt < o.resume.Add(tuning.FollowersSlowDownIn) || l.traffic.sent <= o.sentBefore) {
+	if o.known() && (sentAt < o.followedAt() || l.traffic.sent <= o.sentBefore) {
 		return
 	}
 	call := Call{

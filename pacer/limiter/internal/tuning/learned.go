@@ -163,11 +163,11 @@ const (
 	LessonsMissed               = 3
 	ShortestLesson unit.Seconds = 1
 	LongestLesson  unit.Seconds = 6
-	// FollowersSlowDownIn is how long a cut takes to reach the followers. Their refusals in that time are no news.
+	// FollowersSlowDownIn is how long a cut takes to reach the followers. A teacher ignores their refusals in that time.
 	FollowersSlowDownIn unit.Seconds = 1
-	// After a cut to less than ClearCut of its rate, a teacher passes over its own refusals for FollowersSlowDownIn.
-	ClearCut = 0.83
-	// TeachersSearchTime stands for SearchTime past an estimate, where a teacher would leave its followers far behind.
+	// After a cut to less than LargeCut of its rate, a teacher ignores its own refusals for FollowersSlowDownIn.
+	LargeCut = 0.83
+	// TeachersSearchTime replaces SearchTime once a teacher has outgrown its estimate, so that its followers can keep up.
 	TeachersSearchTime unit.Seconds = 2
 	// CleanRun is how many calls with no refusal show a teacher that its pace keeps to a true limit.
 	CleanRun = 600

@@ -33,7 +33,7 @@ const (
 	TrialMarginParts     = 12
 	TrialMarginCalls     = 3
 	LongTrialMarginParts = 30
-	// A teacher's rough level needs a margin of one of RoughTrialMarginParts.
+	// A teacher only estimates the calls in flight, so its margin is at least one of RoughTrialMarginParts.
 	RoughTrialMarginParts = 4
 	// A refusal within RelapseRounds of setting a cap shows that the cap did not help.
 	RelapseRounds = 3
